@@ -1,0 +1,131 @@
+"""Checks of arguments that many modules share."""
+
+from __future__ import annotations
+
+import importlib
+import math
+from numbers import Integral
+from reprlib import repr as brief
+
+import numpy as np
+
+from gaugekit._types import FloatArray
+from gaugekit.errors import InvalidInputError, TooLargeError
+
+
+def real_array(values: object, name: str) -> FloatArray:
+    """Return `values` as float64, or float32 if they already are. Copies only to convert."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "biufO":
+            return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
+    except (TypeError, ValueError):
+        pass
+    raise InvalidInputError(f"{name} is {brief(values)}; give an array of real numbers.")
+
+
+def require_finite(array: FloatArray, name: str) -> None:
+    """Refuse NaN and infinity, saying where the first one is."""
+    # One pass with no temporary; a sum that merely overflows is cleared by the search below.
+    with np.errstate(all="ignore"):
+        if np.isfinite(np.einsum(array, range(array.ndim), [])):
+            return
+    for index in np.argwhere(~np.isfinite(array))[:1]:
+        where = f"[{', '.join(map(str, index))}]" if array.ndim else ""
+        raise InvalidInputError(
+            f"{name}{where} is {array[tuple(index)]}; remove it or replace it with a finite number."
+        )
+
+
+def parameters(theta: object, n_features: int, name: str = "theta") -> FloatArray:
+    """Return `theta` as an (M,) or (M, k) array, without looking at its values."""
+    array = real_array(theta, name)
+    if array.ndim not in (1, 2) or len(array) != n_features:
+        raise InvalidInputError(
+            f"{name} has shape {array.shape}, but the embedding has {n_features} features; "
+            f"give shape ({n_features},), or ({n_features}, k) for a batch."
+        )
+    return array
+
+
+def row_weights(weights: object, n: int) -> FloatArray:
+    """Return one non-negative weight per sequence; None means equal weights."""
+    if weights is None:
+        return np.ones(n)
+    array = real_array(weights, "weights").astype(np.float64)
+    if array.shape != (n,):
+        raise InvalidInputError(
+            f"weights has shape {array.shape}; give one weight for each of the {n} sequences."
+        )
+    require_finite(array, "weights")
+    if (array < 0).any():
+        i = int(np.argmax(array < 0))
+        raise InvalidInputError(f"weights[{i}] is {array[i]}; weights must be 0 or more.")
+    if n and not array.any():
+        raise InvalidInputError("weights are all 0; give some sequence a positive weight.")
+    return array
+
+
+def whole_number(value: object, name: str, least: int) -> int:
+    """Return `value` as an int that is at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InvalidInputError(f"{name} is {brief(value)}; give an integer of at least {least}.")
+    return int(value)
+
+
+def non_negative(value: object, name: str) -> float:
+    """Return `value` as a finite float that is 0 or more."""
+    array = real_array(value, name)
+    if array.ndim or not 0 <= array < np.inf:
+        raise InvalidInputError(f"{name} is {brief(value)}; give one finite number, 0 or more.")
+    return float(array)
+
+
+def count(n: int) -> str:
+    """Format a size, which may be far past the range of a float."""
+    return f"{n:,}" if n < 10**15 else f"about 10^{math.log10(n):.0f}"
+
+
+def require_memory(n_bytes: int, what: str, remedy: str) -> None:
+    """Refuse a job that needs more than the machine's memory, before it allocates."""
+    if n_bytes < 2**28:
+        return
+    import psutil
+
+    total = psutil.virtual_memory().total
+    if n_bytes > total:
+        raise TooLargeError(
+            f"{what} needs {count(n_bytes // 10**9)} GB of memory and this machine has "
+            f"{total / 1e9:.0f} GB; {remedy}."
+        )
+
+
+def require_extra(module: str, extra: str) -> None:
+    """Name the install command when an optional package is missing."""
+    try:
+        importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"This needs {module}, which comes with gaugekit's extra '{extra}'. "
+            f'In a clone of gaugekit, run: pip install ".[{extra}]"',
+            name=module,
+        ) from error
+
+
+def read_only(array: FloatArray) -> FloatArray:
+    """Return a view that cannot be written to."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def measurements(values: object, n: int, name: str = "y") -> FloatArray:
+    """Return one finite number, or one row of them, for each of `n` sequences."""
+    array = real_array(values, name)
+    if array.ndim not in (1, 2) or len(array) != n or (n and not array.size):
+        raise InvalidInputError(
+            f"{name} has shape {array.shape}, but there are {n} sequences; give shape ({n},), or "
+            f"({n}, k) for k phenotypes."
+        )
+    require_finite(array, name)
+    return array

@@ -1,0 +1,80 @@
+"""Checks of the matrices that users pass."""
+
+from __future__ import annotations
+
+from reprlib import repr as brief
+
+import numpy as np
+
+from gaugekit._checks import real_array
+from gaugekit._types import Rows
+from gaugekit.errors import InvalidInputError
+
+
+def sparse_matrix(matrix: object, name: str, keep_float32: bool = False) -> Rows:
+    """Return a finite float64 `csr_array` with sorted columns. It may share `matrix`'s memory."""
+    from scipy.sparse import csr_array, issparse
+
+    given = matrix if issparse(matrix) else real_array(matrix, name)
+    if given.ndim != 2 or given.dtype.kind not in "biuf":
+        raise InvalidInputError(
+            f"{name} has shape {given.shape} and type {given.dtype}; give a matrix of real "
+            f"numbers, dense or sparse, in place of {brief(matrix)}."
+        )
+    if given.dtype != np.float64 and not (keep_float32 and given.dtype == np.float32):
+        given = given.astype(np.float64)  # before duplicates are summed, which could wrap
+    X: Rows = given if isinstance(given, csr_array) else csr_array(given)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    with np.errstate(all="ignore"):
+        suspect = not np.isfinite(np.einsum("i->", X.data))
+    if suspect:
+        for entry in np.flatnonzero(~np.isfinite(X.data))[:1]:
+            row = np.searchsorted(X.indptr, entry, side="right") - 1
+            raise InvalidInputError(
+                f"{name} has {X.data[entry]} at row {row}, column {X.indices[entry]}; replace it "
+                "with a finite number."
+            )
+    return X
+
+
+def positive_definite(matrix: Rows, name: str) -> Rows:
+    """Return the symmetric part of `matrix`, having checked that it is a metric."""
+    from scipy.linalg.lapack import dpotrf
+    from scipy.sparse import csr_array, diags_array
+    from scipy.sparse.linalg import splu
+
+    def refuse(fault: str) -> InvalidInputError:
+        return InvalidInputError(f"{name} {fault}; give a symmetric positive definite matrix.")
+
+    n, diagonal = matrix.shape[0], matrix.diagonal()
+    if matrix.shape != (n, n):
+        raise refuse(f"has shape {matrix.shape}")
+    if not (diagonal > 0).all():
+        i = int(diagonal.argmin())
+        raise refuse(f"is not positive definite: its diagonal has {diagonal[i]:.3g} at {i}")
+    if matrix.nnz == n:
+        return matrix
+    scale = diags_array(diagonal**-0.5)
+    unit = scale @ matrix @ scale
+    skew = abs(unit - unit.T).tocoo()
+    if skew.nnz and skew.data.max() > 1e-8:
+        i, j = (int(axis[skew.data.argmax()]) for axis in skew.coords)
+        raise refuse(
+            f"is not symmetric: [{i}, {j}] is {matrix[i, j]:.6g} and [{j}, {i}] is "
+            f"{matrix[j, i]:.6g}"
+        )
+    # Elimination down the diagonal meets only positive pivots iff the matrix is definite.
+    if unit.nnz > n * n // 20:
+        factor, failed = dpotrf(unit.toarray(), overwrite_a=True)
+        least = 0 if failed else factor.diagonal().min() ** 2
+    else:
+        try:
+            lu = splu(unit.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+            least = lu.U.diagonal().min() if np.array_equal(lu.perm_r, lu.perm_c) else 0
+        except RuntimeError:
+            least = 0
+    if least < 1e-13:
+        raise refuse("is not positive definite: it has an eigenvalue that is negative or nearly 0")
+    return csr_array((matrix + matrix.T) / 2)

@@ -1,0 +1,1 @@
+"""What a model says about its landscape. No answer depends on the gauge that it arrives in."""

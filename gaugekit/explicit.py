@@ -1,0 +1,117 @@
+"""A gauge's operators as explicit matrices, and the questions that those answer."""
+
+from __future__ import annotations
+
+from typing import Final
+
+import numpy as np
+from scipy.sparse import csc_array, csr_array, diags_array, eye_array, hstack
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
+
+from gaugekit._checks import require_memory
+from gaugekit._matrices import sparse_matrix
+from gaugekit._types import Columns, FloatArray, MatrixLike, Operator
+from gaugekit.design import full_design
+from gaugekit.errors import InvalidInputError, TooLargeError
+from gaugekit.freedom import freedom_space
+from gaugekit.linalg.result import is_whole
+from gaugekit.linalg.selection import independent_rows
+from gaugekit.projection import Projection
+from gaugekit.protocols import Embedding
+
+MAX_DENSE: Final = 20_000  # rows of a dense square matrix
+MAX_BASIS_FEATURES: Final = 200_000
+_BLOCK = 2**22  # entries that an operator is applied to at a time
+
+
+def to_matrix(operator: Operator) -> FloatArray:
+    """Return an operator, such as P or Λ, as a dense matrix of up to 20,000 rows."""
+    n, m = operator.shape
+    _require_dense(max(n, m), "operator", "apply it with @ instead")
+    matrix, step = np.empty((n, m)), max(1, _BLOCK // m)
+    for start in range(0, m, step):
+        matrix[:, start : start + step] = operator @ np.eye(m, min(step, m - start), -start)
+    return matrix
+
+
+def gauge_basis(projection: Projection) -> Columns:
+    """Return F, a sparse M × (M − γ) basis of the gauge, for up to 200,000 features."""
+    m = projection.embedding.n_features
+    if m > MAX_BASIS_FEATURES:
+        raise TooLargeError(
+            f"The embedding has {m:,} features and the limit for a gauge's basis is "
+            f"{MAX_BASIS_FEATURES:,}; apply projection.P instead."
+        )
+    # Unit vectors at features that are independent of each other span a complement of G.
+    freedoms = freedom_space(projection.embedding).null_space
+    E, scale = freedoms.basis, np.where(freedoms.scale, freedoms.scale, 1)
+    rows = csr_array(E if is_whole(E.data) else diags_array(scale) @ E)
+    kept = np.setdiff1d(np.arange(m), independent_rows(rows, np.argsort(np.diff(rows.indptr))))
+    units, step = eye_array(m, format="csc")[:, kept], max(1, _BLOCK // m)
+    blocks, entries = [csc_array((m, 0))], 0
+    for start in range(0, len(kept), step):
+        images = projection.apply(units[:, start : start + step].toarray(order="C"))
+        sizes = np.abs(images) * scale[:, None]
+        images[sizes <= 1e-15 * sizes.max(axis=0)] = 0
+        blocks.append(csc_array(images))
+        entries += blocks[-1].nnz
+        expected = entries * len(kept) // (start + images.shape[1])
+        require_memory(24 * expected, "The gauge's basis", "apply projection.P instead")
+    F: Columns = hstack(blocks, format="csc")
+    return F
+
+
+def orthogonalizes(metric: MatrixLike | Operator, projection: Projection) -> bool:
+    """Return whether Λ makes the gauge and the freedom space orthogonal (Claim 25).
+
+    It tests random vectors, to half the digits, and so works at any size.
+    """
+    m = projection.embedding.n_features
+    Lambda = _operator(metric, m)
+    x, y = np.random.default_rng(0).standard_normal((2, m, 4))
+    fixed, free = projection.apply(x), y - projection.apply(y)
+    if np.abs(free).max() < 1e-12:  # there are no freedoms
+        return True
+    pushed = Lambda @ fixed, Lambda @ free
+    sizes = np.sqrt(np.abs(np.outer((fixed * pushed[0]).sum(0), (free * pushed[1]).sum(0))))
+    cross = np.maximum(np.abs(pushed[0].T @ free), np.abs(fixed.T @ pushed[1]))
+    return bool((cross <= 2**-26 * sizes).all())
+
+
+def induced_penalty(embedding: Embedding, metric: MatrixLike | Operator) -> FloatArray:
+    """Return Δ = (XΛ⁻¹Xᵀ)⁺, so that fᵀΔf is the least θᵀΛθ among the θ that predict f.
+
+    It is dense, with a row for each of up to 20,000 sequences, in the order of ``space.enumerate()``.
+    """
+    from scipy.linalg import LinAlgError, cholesky, solve_triangular, svd
+
+    _require_dense(embedding.space.n_sequences, "The penalty", "use a smaller space")
+    Lambda = to_matrix(_operator(metric, embedding.n_features))
+    try:
+        if not np.allclose(Lambda, Lambda.T, rtol=0, atol=1e-8 * np.abs(Lambda).max()):
+            raise LinAlgError
+        factor = cholesky(Lambda, lower=True)
+    except LinAlgError:
+        raise InvalidInputError(
+            "metric is not symmetric positive definite; give one that is."
+        ) from None
+    X, rank = full_design(embedding, "use a smaller space"), freedom_space(embedding).rank
+    _, sizes, vectors = svd(solve_triangular(factor, X.T.toarray(), lower=True), False)
+    half = vectors[:rank] / sizes[:rank, None]
+    return half.T @ half
+
+
+def _operator(metric: MatrixLike | Operator, m: int) -> Operator:
+    if not isinstance(metric, LinearOperator):
+        metric = aslinearoperator(sparse_matrix(metric, "metric"))
+    if metric.shape != (m, m):
+        raise InvalidInputError(f"metric has shape {metric.shape}; give shape ({m}, {m}).")
+    return metric
+
+
+def _require_dense(n: int, what: str, remedy: str) -> None:
+    if n > MAX_DENSE:
+        raise TooLargeError(
+            f"{what} has {n:,} rows and the limit for a dense matrix is {MAX_DENSE:,}; {remedy}."
+        )
+    require_memory(8 * n * n, f"A dense matrix of {n:,} rows", remedy)

@@ -1,0 +1,71 @@
+"""Parameters as pandas tables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaugekit._checks import count, require_extra, require_memory
+from gaugekit.design import feature_name, feature_orders
+from gaugekit.onehot.layout import Layout
+from gaugekit.protocols import Embedding
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def parameter_frame(
+    embedding: Embedding, values: Mapping[str, NDArray[np.floating] | NDArray[np.bool_]]
+) -> pd.DataFrame:
+    """Return each parameter's labels beside `values`, which are (M,) or (M, k)."""
+    require_extra("pandas", "pandas")
+    import pandas as pd
+
+    columns: dict[str, object]
+    layout = getattr(embedding, "layout", None)
+    if isinstance(layout, Layout):
+        columns = _pattern_columns(layout)
+    else:
+        columns = {"feature": [feature_name(embedding, i) for i in range(embedding.n_features)]}
+        if (orders := feature_orders(embedding)) is not None:
+            columns["order"] = orders
+    for name, array in values.items():
+        if array.ndim == 1:
+            columns[name] = array.copy()
+        else:
+            columns.update({f"{name}_{j}": column.copy() for j, column in enumerate(array.T)})
+    return pd.DataFrame(columns, copy=False)
+
+
+def _pattern_columns(layout: Layout) -> dict[str, object]:
+    import pandas as pd
+
+    space, top = layout.space, layout.hierarchy.order
+    require_memory(
+        50 * (top + 1) * layout.size, f"A table of {count(layout.size)} rows", "truncate the model"
+    )
+    tokens = list(dict.fromkeys(c for alphabet in dict.fromkeys(space.alphabets) for c in alphabet))
+    number = {token: i for i, token in enumerate(tokens)}
+    numbers = np.array([number[c] for alphabet in space.alphabets for c in alphabet])
+    starts = space.sizes.cumsum() - space.sizes
+    orders = np.empty(layout.size, np.int64)
+    sites, characters = np.full((2, top, layout.size), -1, np.int32)
+    for order, orbits in enumerate(layout.hierarchy.levels):
+        rows, codes = layout.patterns(order)
+        index = layout.index(rows, codes)
+        orders[index] = order
+        for axis in range(order):
+            sites[axis, index] = at = orbits[rows, axis]
+            characters[axis, index] = numbers[starts[at] + codes[:, axis]]
+    mixed = len(set(map(type, space.positions))) > 1
+    positions = pd.array(list(space.positions), dtype=object if mixed else None)
+    columns: dict[str, object] = {"order": orders}
+    for axis in range(top):
+        columns[f"position_{axis + 1}"] = positions.take(sites[axis], allow_fill=True)
+        columns[f"character_{axis + 1}"] = pd.Index(tokens).array.take(
+            characters[axis], allow_fill=True
+        )
+    return columns

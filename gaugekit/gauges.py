@@ -1,0 +1,239 @@
+"""Gauges for any embedding: by a basis, by constraints, by a metric, or by pinning features."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.sparse import csr_array, diags_array, eye_array, issparse
+from scipy.sparse.linalg import LinearOperator
+
+from gaugekit._checks import real_array
+from gaugekit._matrices import positive_definite, sparse_matrix
+from gaugekit._types import FloatArray, MatrixLike, Operator, Rows
+from gaugekit.design import feature_indices, feature_orders
+from gaugekit.errors import IncompatibleEmbeddingError, NotAGaugeError
+from gaugekit.explicit import to_matrix
+from gaugekit.freedom import freedom_space
+from gaugekit.linalg.elimination import exact_null_space, float_null_space, survey
+from gaugekit.linalg.nullspace import null_space
+from gaugekit.linalg.oblique import Oblique
+from gaugekit.linalg.result import NullSpace, is_whole
+from gaugekit.linalg.selection import independent_rows
+from gaugekit.projection import Projection
+from gaugekit.protocols import Embedding
+
+_HALF_THE_DIGITS = 2**-26
+
+
+class FactoredProjection(Projection):
+    """A projection that is held as a factored P or, if `onto_freedoms`, as a factored Q."""
+
+    def __init__(
+        self, embedding: Embedding, oblique: Oblique, onto_freedoms: bool, own: Rows | None = None
+    ) -> None:
+        super().__init__(embedding)
+        self._oblique, self._onto_freedoms, self._own = oblique, onto_freedoms, own
+
+    def apply(self, theta: FloatArray) -> FloatArray:
+        return self._finish(theta, self._oblique.apply(theta))
+
+    def transpose(self, theta: FloatArray) -> FloatArray:
+        return self._finish(theta, self._oblique.transpose(theta))
+
+    def _finish(self, theta: FloatArray, image: FloatArray) -> FloatArray:
+        if self._onto_freedoms:
+            np.subtract(theta, image, out=image)
+        return image.astype(theta.dtype, copy=False)
+
+    def apply_metric(self, theta: FloatArray) -> FloatArray:
+        if self._own is None:
+            return super().apply_metric(theta)
+        product: FloatArray = self._own @ theta
+        return product.astype(theta.dtype, copy=False)
+
+
+class BasisGauge:
+    """The gauge spanned by the columns of `F`, M × (M − γ), dense or sparse."""
+
+    def __init__(self, F: MatrixLike) -> None:
+        self.F = sparse_matrix(F, "F").tocsc()
+
+    def projection(self, embedding: Embedding) -> Projection:
+        """Return the projection onto this gauge, or raise `NotAGaugeError`."""
+        freedoms, scale = _freedoms(embedding)
+        F, expected = self.F, (embedding.n_features, freedoms.rank)
+        _require_shape("F", F.shape, expected, freedoms)
+        # The smaller system is the faster: γ constraints that F obeys, or a rank's worth of rows.
+        C = _constraints(F.T, scale) if freedoms.dimension < freedoms.rank else None
+        if C is None:
+            oblique = Oblique(F, _row_space(freedoms, scale), scale)
+        elif C.shape[0] == freedoms.dimension:
+            oblique = Oblique(freedoms.basis, C, scale)
+        else:
+            raise _low_rank("F", "columns", F.shape[0] - C.shape[0], F.shape[1])
+        _require_gauge(oblique, "F", csr_array(diags_array(scale) @ F), "columns")
+        return FactoredProjection(embedding, oblique, onto_freedoms=C is not None)
+
+    def __repr__(self) -> str:
+        return "<BasisGauge of a {:,} × {:,} matrix>".format(*self.F.shape)
+
+
+class ConstraintGauge:
+    """The gauge of all θ with Cθ = 0. `C` is γ × M, dense or sparse."""
+
+    def __init__(self, C: MatrixLike) -> None:
+        self.C = sparse_matrix(C, "C").copy()
+
+    def projection(self, embedding: Embedding) -> Projection:
+        """Return the projection onto this gauge, or raise `NotAGaugeError`."""
+        freedoms, scale = _freedoms(embedding)
+        _require_shape("C", self.C.shape, (freedoms.dimension, embedding.n_features), freedoms)
+        oblique = Oblique(freedoms.basis, self.C, scale)
+        _require_gauge(oblique, "C", csr_array(diags_array(1 / scale) @ self.C.T), "rows")
+        return FactoredProjection(embedding, oblique, onto_freedoms=True)
+
+    def __repr__(self) -> str:
+        return "<ConstraintGauge of a {:,} × {:,} matrix>".format(*self.C.shape)
+
+
+class MetricGauge:
+    """The gauge of least θᵀΛθ among the parameters that predict the same.
+
+    `Lambda` is symmetric positive definite: a matrix, an operator, or a vector for its diagonal.
+    """
+
+    def __init__(self, Lambda: MatrixLike | Operator) -> None:
+        if isinstance(Lambda, LinearOperator):
+            Lambda = to_matrix(Lambda)
+        elif not issparse(Lambda) and real_array(Lambda, "Lambda").ndim == 1:
+            Lambda = diags_array(real_array(Lambda, "Lambda"))
+        self.Lambda = positive_definite(sparse_matrix(Lambda, "Lambda"), "Lambda").copy()
+
+    def projection(self, embedding: Embedding) -> Projection:
+        """Return the projection onto this gauge. Its metric is Λ."""
+        m, own = embedding.n_features, self.Lambda
+        if own.shape != (m, m):
+            raise IncompatibleEmbeddingError(
+                f"Lambda has shape {own.shape}, but the embedding has {m} features; give ({m}, {m})."
+            )
+        freedoms, scale = _freedoms(embedding)
+        onto_freedoms = freedoms.dimension <= freedoms.rank or own.nnz > m
+        if onto_freedoms:
+            U, V = freedoms.basis, csr_array(freedoms.basis.T @ own)
+        else:
+            V = _row_space(freedoms, scale)
+            U = (diags_array(1 / own.diagonal()) @ V.T).tocsc()
+        oblique = Oblique(U, V, np.sqrt(own.diagonal()))
+        if not oblique.error() < _HALF_THE_DIGITS:
+            raise NotAGaugeError(
+                "Lambda is so near singular on this embedding's freedoms that half the digits are "
+                "lost; give a better conditioned metric, or features of more even sizes."
+            )
+        return FactoredProjection(embedding, oblique, onto_freedoms, own)
+
+    def __repr__(self) -> str:
+        return "<MetricGauge of a {:,} × {:,} matrix>".format(*self.Lambda.shape)
+
+
+class PinnedGauge:
+    """The gauge that sets to zero each feature that is a combination of preferred ones.
+
+    The features in `prefer`, given as indices or names, come first, in that order. The others
+    follow by order, if they have one, and then by index.
+    """
+
+    def __init__(self, prefer: Iterable[int] | Iterable[str] = ()) -> None:
+        self.prefer = [prefer] if isinstance(prefer, str) else np.array(list(prefer)).tolist()
+
+    def projection(self, embedding: Embedding) -> Projection:
+        """Return the projection onto this gauge."""
+        m, orders = embedding.n_features, feature_orders(embedding)
+        rest = np.arange(m) if orders is None else np.argsort(orders, kind="stable")
+        ranked = np.r_[feature_indices(embedding, self.prefer, "prefer"), rest]
+        ranked = ranked[np.sort(np.unique(ranked, return_index=True)[1])]
+        # The features to drop are the independent rows of E, taken from the least preferred.
+        freedoms, scale = _freedoms(embedding)
+        E = freedoms.basis if is_whole(freedoms.basis.data) else diags_array(scale) @ freedoms.basis
+        pinned = independent_rows(csr_array(E), ranked[::-1].copy())
+        unit = eye_array(m, format="csr")
+        oblique = Oblique(freedoms.basis, unit[pinned], scale)
+        _require_gauge(oblique, "prefer", csr_array(unit[pinned].T), "features")
+        return _PinnedProjection(embedding, oblique, pinned)
+
+    def __repr__(self) -> str:
+        return f"PinnedGauge({self.prefer or ''})"
+
+
+class _PinnedProjection(FactoredProjection):
+    def __init__(
+        self, embedding: Embedding, oblique: Oblique, pinned: np.typing.NDArray[np.int64]
+    ) -> None:
+        super().__init__(embedding, oblique, onto_freedoms=True)
+        self._pinned = pinned
+
+    def apply(self, theta: FloatArray) -> FloatArray:
+        fixed = super().apply(theta)
+        fixed[self._pinned] = 0  # exactly, where rounding would leave a trace
+        return fixed
+
+
+def _freedoms(embedding: Embedding) -> tuple[NullSpace, FloatArray]:
+    """Return G and the features' sizes, in whose units angles do not depend on the user's."""
+    freedoms = freedom_space(embedding).null_space
+    return freedoms, np.where(freedoms.scale, freedoms.scale, 1)
+
+
+def _constraints(rows: Rows, scale: FloatArray) -> Rows | None:
+    """Return a basis of the rows orthogonal to `rows`, if elimination finds a sparse one."""
+    # An entry of `rows` may be rounding error, so X's sizes guide the pivots, not their own.
+    facts = survey(rows)
+    if facts.whole:
+        null = exact_null_space(rows, facts)[0]
+    else:
+        null = float_null_space(rows, facts._replace(largest=1 / scale))
+    return None if null is None else null.basis.T
+
+
+def _row_space(freedoms: NullSpace, scale: FloatArray) -> Rows:
+    """Return B, a basis of the rows of X."""
+    B = _constraints(freedoms.basis.T, scale)
+    if B is None or B.shape[0] != freedoms.rank:
+        B = null_space(freedoms.basis.T).basis.T
+    return B
+
+
+def _require_shape(
+    name: str, shape: tuple[int, ...], expected: tuple[int, int], freedoms: NullSpace
+) -> None:
+    if shape != expected:
+        raise NotAGaugeError(
+            f"{name} has shape {shape}, but the embedding has {freedoms.basis.shape[0]} features "
+            f"and {freedoms.dimension} gauge freedoms; give shape {expected}."
+        )
+
+
+def _low_rank(name: str, parts: str, rank: int, expected: int) -> NotAGaugeError:
+    return NotAGaugeError(
+        f"{name} has rank {rank}, but this embedding needs rank {expected}; give {expected} "
+        f"independent {parts}."
+    )
+
+
+def _require_gauge(oblique: Oblique, name: str, vectors: Rows, parts: str) -> None:
+    """Refuse a subspace that is no complement of G. The columns of `vectors` must be independent."""
+    norm = oblique.norm()
+    if norm < 1 / _HALF_THE_DIGITS and oblique.error() < _HALF_THE_DIGITS:
+        return
+    rank = null_space(vectors, tolerance=_HALF_THE_DIGITS).rank
+    if rank < vectors.shape[1]:
+        raise _low_rank(name, parts, rank, vectors.shape[1])
+    if 1 / _HALF_THE_DIGITS <= norm < 1e14:
+        raise NotAGaugeError(
+            f"The gauge that {name} gives is so near the freedom space, at an angle of "
+            f"{1 / norm:.1e}, that half the digits are lost; choose {parts} further from it."
+        )
+    raise NotAGaugeError(
+        f"The subspace that {name} gives meets the freedom space, so it leaves a freedom unfixed; "
+        f"choose {vectors.shape[1]} {parts} that leave no nonzero θ with Xθ = 0 in it."
+    )

@@ -1,0 +1,183 @@
+"""An embedding with its parameters."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Generic, cast
+
+import numpy as np
+
+from gaugekit._checks import parameters, read_only, require_finite, require_memory
+from gaugekit._types import FloatArray, IntArray, Pattern, Position, Sequences, Value
+from gaugekit.design import predict
+from gaugekit.errors import InvalidInputError
+from gaugekit.frames import parameter_frame
+from gaugekit.hierarchy import Hierarchy
+from gaugekit.onehot.embedding import OneHotEmbedding
+from gaugekit.onehot.layout import layout_of
+from gaugekit.onehot.tables import TableLayout
+from gaugekit.protocols import Embedding, Gauge
+from gaugekit.space import SequenceSpace
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import ArrayLike
+
+
+class Model(Generic[Value]):
+    """The function f = Xθ. It is immutable, and keeps its own copy of `theta`.
+
+    `theta` is (M,), or (M, k) for a batch of k models. Each number then gains a last axis of
+    length k, and type checkers know such a model as ``Model[FloatArray]``.
+    """
+
+    __slots__ = ("_embedding", "_gauge", "_theta")
+
+    def __init__(self, embedding: Embedding, theta: ArrayLike) -> None:
+        if not hasattr(embedding, "n_features"):
+            raise InvalidInputError(
+                f"embedding is {embedding!r}; give an embedding, such as pairwise(space)."
+            )
+        array = parameters(theta, embedding.n_features)
+        require_memory(array.nbytes, "A copy of theta", "use Projection.fix, which needs no copy")
+        require_finite(array, "theta")
+        self._embedding, self._theta = embedding, read_only(array.copy())
+        self._gauge: Gauge | None = None
+
+    @property
+    def embedding(self) -> Embedding:
+        """The features."""
+        return self._embedding
+
+    @property
+    def space(self) -> SequenceSpace:
+        """The sequences that the model scores."""
+        return self._embedding.space
+
+    @property
+    def theta(self) -> FloatArray:
+        """The parameters, read-only."""
+        return self._theta
+
+    @property
+    def gauge(self) -> Gauge | None:
+        """The gauge that the parameters were fixed in, if any."""
+        return self._gauge
+
+    def fix(self, gauge: Gauge) -> Model[Value]:
+        """Return the model with the same predictions and its parameters in `gauge`."""
+        theta = require_gauge(gauge).projection(self._embedding).fix(self._theta)
+        return adopt(self._embedding, theta, gauge)
+
+    def predict(self, sequences: Sequences) -> FloatArray:
+        """Return f for each sequence."""
+        return predict(self._embedding, self._theta, sequences)
+
+    def coefficient(self, pattern: Pattern) -> Value:
+        """Return the parameter of ``{position: character}``. The constant's pattern is ``{}``.
+
+        It is 0 for a pattern that the model has no parameter for.
+        """
+        codes = layout_of(self._embedding, "coefficient").space.encode_pattern(pattern)
+        table = self.table(*(self.space.positions[site] for site in codes))
+        return as_value(table[tuple(codes.values())])
+
+    def table(self, *positions: Position) -> FloatArray:
+        """Return one orbit's parameters, read-only, with an axis for each of `positions`."""
+        layout, theta = layout_of(self._embedding, "table"), self._theta
+        sites = layout.space.sites(positions)
+        shape = (*layout.space.sizes[sites], *theta.shape[1:])
+        found = layout.locate(sorted(sites))
+        if found is None:
+            return np.broadcast_to(theta.dtype.type(0), shape)
+        steps = dict(zip(sorted(sites), found[1], strict=True))
+        strides = (*(steps[site] * theta.strides[0] for site in sites), *theta.strides[1:])
+        return np.lib.stride_tricks.as_strided(theta[found[0] :], shape, strides, writeable=False)
+
+    def truncate(self, order: int) -> Model[Value]:
+        """Return the model without its parameters above `order`. This changes predictions.
+
+        In a hierarchical gauge, it is the best approximation of that order under the gauge's p.
+        """
+        hierarchy = layout_of(self._embedding, "truncate").hierarchy
+        lower = hierarchy.truncate(order)
+        return self if lower.order == hierarchy.order else self._moved(lower)[0]
+
+    def restrict(self, hierarchy: Hierarchy) -> Model[Value]:
+        """Return the same function as a model on `hierarchy`.
+
+        A parameter in the hierarchy's zero set is refused, unless it is only rounding error.
+        """
+        layout = layout_of(self._embedding, "restrict")
+        if not isinstance(hierarchy, Hierarchy) or hierarchy.space != layout.space:
+            raise InvalidInputError(
+                f"hierarchy is {hierarchy!r}; give a Hierarchy on the model's {layout.space}."
+            )
+        model, moved = self._moved(hierarchy)
+        sizes = np.abs(self._theta).reshape(layout.size, -1)
+        sizes -= 1024 * np.finfo(sizes.dtype).eps * sizes.max(axis=0)
+        sizes[moved] = 0
+        if sizes.max() > 0:
+            index = int(sizes.max(axis=1).argmax())
+            raise InvalidInputError(
+                f"The parameter of {OneHotEmbedding(layout).pattern(index)} is "
+                f"{self._theta[index]}, but hierarchy has it in its zero set; fix a hierarchical "
+                "gauge first, add its orbit, or use truncate to drop it."
+            )
+        return model
+
+    def _moved(self, hierarchy: Hierarchy) -> tuple[Model[Value], IntArray]:
+        """Copy the parameters to a model on `hierarchy`, and say which were copied."""
+        old, new = layout_of(self._embedding, "restrict"), TableLayout(hierarchy)
+        theta = np.zeros((new.size, *self._theta.shape[1:]), self._theta.dtype)
+        moved = []
+        for order, orbits in enumerate(hierarchy.levels[: old.hierarchy.order + 1]):
+            found = old.hierarchy.find(orbits)
+            rows, codes = new.patterns(order)
+            shared = found[rows] >= 0
+            moved.append(old.index(found[rows[shared]], codes[shared]))
+            theta[new.levels[order].offsets[0] :][: len(rows)][shared] = self._theta[moved[-1]]
+        embedding, gauge = OneHotEmbedding(new, "hierarchical"), self._gauge
+        try:
+            if gauge is not None and not gauge.projection(embedding).contains(theta):
+                gauge = None
+        except InvalidInputError:  # the gauge was made for the old embedding
+            gauge = None
+        return adopt(embedding, theta, gauge), np.concatenate(moved)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row per parameter, in the order of θ. This needs pandas.
+
+        The columns are ``order, position_1, character_1, …, value``. For an embedding without
+        patterns they are ``feature, value``. A batch has ``value_0``, ``value_1`` and so on.
+        """
+        return parameter_frame(self._embedding, {"value": self._theta})
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return adopt, (self._embedding, self._theta, self._gauge)
+
+    def __repr__(self) -> str:
+        batch = f" (a batch of {self._theta.shape[1]})" if self._theta.ndim == 2 else ""
+        gauge = "no gauge" if self._gauge is None else repr(self._gauge)
+        return f"<Model{batch} on {self._embedding!r}, in {gauge}>"
+
+
+def adopt(embedding: Embedding, theta: FloatArray, gauge: Gauge | None) -> Model[Value]:
+    """Return a model that takes over `theta`, which is valid and has no other owner."""
+    model: Model[Value] = Model.__new__(Model)
+    model._embedding, model._theta, model._gauge = embedding, read_only(theta), gauge
+    return model
+
+
+def as_value(array: FloatArray) -> Value:  # type: ignore[type-var]
+    """Return a float for a single model, and the array for a batch."""
+    return cast(Value, array if np.ndim(array) else float(array))
+
+
+def require_gauge(gauge: Gauge) -> Gauge:
+    """Refuse what is not a gauge, such as a gauge's name or class."""
+    if isinstance(gauge, type) or not hasattr(gauge, "projection"):
+        raise InvalidInputError(
+            f"gauge is {gauge!r}; give a gauge object, such as ZeroSum() or "
+            "registry.gauge('zero-sum')()."
+        )
+    return gauge

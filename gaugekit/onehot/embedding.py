@@ -1,0 +1,194 @@
+"""The embedding behind every all-order and hierarchical model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gaugekit._checks import count, parameters, read_only, require_memory
+from gaugekit._types import Columns, FloatArray, IntArray, Position, Rows, Sequences
+from gaugekit.errors import TooLargeError
+from gaugekit.hierarchy import Hierarchy
+from gaugekit.onehot.kronecker import KroneckerLayout
+from gaugekit.onehot.layout import Layout
+from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
+from gaugekit.space import SequenceSpace
+from gaugekit.threads import run_split
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+_BLOCK = 512  # sequences looked up together
+
+
+class OneHotEmbedding:
+    """One feature per pattern of a layout, which is 1 for the sequences that match the pattern.
+
+    `name` is only shown in messages.
+    """
+
+    def __init__(self, layout: Layout, name: str = "one-hot") -> None:
+        self.layout, self.name = layout, name
+
+    @property
+    def space(self) -> SequenceSpace:
+        """The sequences that it embeds."""
+        return self.layout.space
+
+    @property
+    def n_features(self) -> int:
+        """M, the number of patterns."""
+        return self.layout.size
+
+    @property
+    def n_freedoms(self) -> int:
+        """γ, the dimension of the freedom space."""
+        return self.layout.size - self.layout.rank
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        """The orbits that have parameters."""
+        return self.layout.hierarchy
+
+    @property
+    def depends_on(self) -> Hierarchy:
+        """The sets of positions that its features see."""
+        return self.layout.hierarchy
+
+    def design(self, sequences: Sequences) -> Rows:
+        """Return the sparse design matrix, with a row per sequence."""
+        from scipy.sparse import csr_array
+
+        from gaugekit.onehot._lookup import write_columns
+
+        codes, width = self.space.encode(sequences), len(self.hierarchy)
+        nnz = len(codes) * width
+        require_memory(
+            12 * nnz,
+            f"A design matrix with {count(nnz)} entries",
+            "pass fewer sequences at a time, or use Model.predict, which needs none",
+        )
+        dtype = np.int32 if max(nnz, self.n_features) < 2**31 else np.int64
+        columns, slots = np.empty((len(codes), width), dtype), self._slots
+
+        def write(block: IntArray, index: IntArray, rows: slice) -> None:
+            for level, slot in zip(self.layout.levels, slots, strict=True):
+                write_columns(block, tuple(level), index, slot, columns[rows])
+
+        self._by_block(codes, write)
+        pointers = np.arange(0, nnz + 1, width, dtype)
+        return csr_array((np.ones(nnz), columns.ravel(), pointers), (len(codes), self.n_features))
+
+    @cached_property
+    def _slots(self) -> list[IntArray]:
+        """Each table's place in a row of the design matrix, such that the columns ascend."""
+        offsets = [level.offsets for level in self.layout.levels]
+        places = np.concatenate(offsets).argsort(kind="stable").argsort(kind="stable")
+        return np.split(places, np.cumsum([len(level) for level in offsets[:-1]], dtype=int))
+
+    def _by_block(self, codes: IntArray, work: Callable[[IntArray, IntArray, slice], None]) -> None:
+        def run(first: int, last: int) -> None:
+            for start in range(first, last, _BLOCK):
+                rows = slice(start, min(start + _BLOCK, last))
+                block = codes[rows].T.copy()
+                work(block, np.empty(block.shape[1], np.int64), rows)
+
+        run_split(run, len(codes), len(codes) * len(self.hierarchy))
+
+    def predict(self, theta: ArrayLike, sequences: Sequences) -> FloatArray:
+        """Return Xθ without building X."""
+        from gaugekit.onehot._lookup import add_matches
+
+        theta, codes = parameters(theta, self.n_features), self.space.encode(sequences)
+        layout = self.layout
+        if isinstance(layout, KroneckerLayout) and len(codes) << len(layout.shape) > layout.size:
+            # The trivial gauge holds every prediction, and one sweep is cheaper than the lookups.
+            trivial = np.zeros((self.space.length, self.space.sizes.max() + 1))
+            trivial[:, 0] = -1
+            values = SweepProjection(self, trivial).fix(theta)
+            return values[np.ravel_multi_index(tuple(codes.T + 1), layout.shape)]
+        columns = read_only(np.ascontiguousarray(theta).reshape(self.n_features, -1))
+        sums = np.zeros((len(codes), columns.shape[1]))
+
+        def add(block: IntArray, index: IntArray, rows: slice) -> None:
+            for level in layout.levels:
+                add_matches(block, tuple(level), index, columns, sums[rows])
+
+        self._by_block(codes, add)
+        return sums.astype(theta.dtype, copy=False).reshape(len(codes), *theta.shape[1:])
+
+    def gram(self, theta: FloatArray) -> FloatArray:
+        """Return XᵀXθ over all sequences, without enumerating them."""
+        if self.space.n_sequences > 10**280:
+            raise TooLargeError(
+                f"A sum over {count(self.space.n_sequences)} sequences overflows; leave delta out."
+            )
+        # In the zero-sum gauge, the mean of f² is Σ p(pattern) θ².
+        p = self.space.distribution().table
+        zero_sum = SweepProjection(self, hierarchical_q(p))
+        weights = self.layout.product(p) * float(self.space.n_sequences)
+        return zero_sum.transpose((zero_sum.apply(theta).T * weights).T)
+
+    def freedom_basis(self) -> Columns:
+        """Return a sparse basis of the freedom space, M × γ, with entries ±1.
+
+        There is one column for each pattern that has some site's first character. At the first
+        such site, it is the sum over that site's characters, less the wildcard.
+        """
+        from scipy.sparse import csc_array
+
+        layout, sizes = self.layout, self.space.sizes
+        entries = self.n_freedoms * (int(sizes.max()) + 1)
+        require_memory(
+            40 * entries + 40 * self.hierarchy.order * self.n_features,
+            f"A basis of {count(self.n_freedoms)} freedoms",
+            "the gauges that sweep over sites need none",
+        )
+        parts = [np.zeros((4, 0), np.int64)]
+        for k, level in enumerate(layout.levels[1:], 1):
+            rows, codes = layout.patterns(k)
+            keep = (codes == 0).any(axis=1)
+            rows, codes = rows[keep], codes[keep]
+            axis = codes.argmin(axis=1)
+            rest = codes[np.arange(k) != axis[:, None]].reshape(len(rows), k - 1)
+            wildcard = layout.index(self.hierarchy.faces[k][rows, axis], rest)
+            first, stride = layout.index(rows, codes), level.strides[rows, axis]
+            parts.append(np.array([wildcard, first, stride, sizes[level.orbits[rows, axis]] + 1]))
+        wildcard, first, stride, n = np.concatenate(parts, axis=1)
+        pointers = np.r_[0, n.cumsum()]
+        characters = np.arange(pointers[-1]) - np.repeat(pointers[:-1] + 1, n)
+        indices = np.repeat(first, n) + characters * np.repeat(stride, n)
+        indices[pointers[:-1]] = wildcard
+        values = np.where(characters < 0, -1.0, 1.0)
+        return csc_array((values, indices, pointers), (self.n_features, len(n)))
+
+    def spanning_set(self) -> IntArray:
+        """Return as few encoded sequences as span the rows of the whole design matrix."""
+        n, length = self.layout.rank, self.space.length
+        require_memory(8 * n * length, f"A list of {count(n)} sequences", "use a smaller model")
+        sequences, start = np.zeros((n, length), np.int64), 0
+        for k, orbits in enumerate(self.hierarchy.levels):
+            rows, codes = self.layout.patterns(k, first=1)
+            np.put_along_axis(sequences[start : start + len(rows)], orbits[rows], codes, axis=1)
+            start += len(rows)
+        return sequences
+
+    def feature_orders(self) -> IntArray:
+        """Return the number of characters in each feature's pattern."""
+        twos = np.full((self.space.length, self.space.sizes.max()), 2.0)
+        return np.rint(np.log2(self.layout.product(twos))).astype(np.int64)
+
+    def pattern(self, index: int) -> dict[Position, str]:
+        """Return the pattern of one feature, as ``{position: character}``."""
+        space, codes = self.space, self.layout.pattern_at(range(self.n_features)[index])
+        return {space.positions[site]: space.alphabets[site][c] for site, c in codes.items()}
+
+    def feature_name(self, index: int) -> str:
+        """Return a name for one feature, such as ``39V:40D``."""
+        return ":".join(f"{at}{c}" for at, c in self.pattern(index).items()) or "constant"
+
+    def __repr__(self) -> str:
+        return f"<{self.name} embedding of {self.space}, {self.n_features:,} features>"

@@ -1,0 +1,121 @@
+"""Where each pattern's parameter lies in θ."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gaugekit._types import FloatArray, IntArray
+from gaugekit.errors import IncompatibleEmbeddingError
+from gaugekit.hierarchy import Hierarchy
+from gaugekit.space import SequenceSpace
+
+SCRATCH = 1024  # entries that a step sums at a time: they stay in the first-level cache
+
+
+class Level(NamedTuple):
+    """The tables of one order. A pattern's index is its table's offset + Σ character · stride."""
+
+    orbits: IntArray
+    offsets: IntArray
+    strides: IntArray
+
+
+class Layout(ABC):
+    """An order for the parameters of a hierarchy, and the site sweep on arrays in that order."""
+
+    space: SequenceSpace
+    size: int
+    """M, the number of parameters."""
+
+    @property
+    @abstractmethod
+    def hierarchy(self) -> Hierarchy:
+        """The orbits that have parameters."""
+
+    @property
+    @abstractmethod
+    def complete(self) -> bool:
+        """Whether every orbit has parameters."""
+
+    @property
+    @abstractmethod
+    def rank(self) -> int:
+        """The rank of the design matrix, Σ Π(a_l − 1) over the orbits."""
+
+    @abstractmethod
+    def _level(self, order: int) -> Level: ...
+
+    @abstractmethod
+    def pattern_at(self, index: int) -> dict[int, int]:
+        """Return ``{site: character index}`` for one index in θ."""
+
+    @abstractmethod
+    def sweep(self, theta: FloatArray, out: FloatArray, q: FloatArray, transpose: bool) -> None:
+        """Write Pθ or Pᵀθ to `out`, for the gauge whose sites have the padded vectors `q`.
+
+        Both arrays are C-contiguous and of one type. `out` may be `theta`.
+        """
+
+    @abstractmethod
+    def product(self, weights: FloatArray) -> FloatArray:
+        """Return Π weights[site, character] over the characters of each pattern."""
+
+    @abstractmethod
+    def sum_squares(self, theta: FloatArray, p: FloatArray) -> list[FloatArray]:
+        """Return Σ p(pattern) θ² for each orbit, by order. This overwrites `theta`, (M, k)."""
+
+    @cached_property
+    def levels(self) -> list[Level]:
+        """The tables of each order."""
+        return [self._level(order) for order in range(self.hierarchy.order + 1)]
+
+    def locate(self, sites: Sequence[int]) -> tuple[int, list[int]] | None:
+        """Return the offset and strides of the table at sorted `sites`, if there is one."""
+        [row] = self.hierarchy.find(np.array([sites], np.int64))
+        if row < 0:
+            return None
+        level = self.levels[len(sites)]
+        return int(level.offsets[row]), level.strides[row].tolist()
+
+    def patterns(self, order: int, first: int = 0) -> tuple[IntArray, IntArray]:
+        """Return each pattern of one order as its table's row and its characters, (n, order).
+
+        Characters below `first` are left out.
+        """
+        orbits = self.hierarchy.levels[order]
+        rows, codes = np.arange(len(orbits)), np.zeros((len(orbits), 0), np.int64)
+        for sites in orbits.T:
+            n = self.space.sizes[sites][rows] - first
+            last = np.arange(n.sum()) - np.repeat(n.cumsum() - n - first, n)
+            rows, codes = np.repeat(rows, n), np.column_stack([np.repeat(codes, n, axis=0), last])
+        return rows, codes
+
+    def index(self, rows: IntArray, codes: IntArray) -> IntArray:
+        """Return the indices in θ of patterns, given as `patterns` returns them."""
+        level = self.levels[codes.shape[1]]
+        index: IntArray = level.offsets[rows] + np.einsum("ij,ij->i", codes, level.strides[rows])
+        return index
+
+
+def layout_of(embedding: object, needed_by: str) -> Layout:
+    """Return an embedding's `layout`, or refuse it in the name of `needed_by`."""
+    layout = getattr(embedding, "layout", None)
+    if not isinstance(layout, Layout):
+        raise IncompatibleEmbeddingError(
+            f"{needed_by} needs an embedding with one parameter per pattern, such as pairwise or "
+            f"all_order, but embedding is {embedding!r}; use one of those. The gauges Euclidean, "
+            "BasisGauge, ConstraintGauge and MetricGauge suit any embedding."
+        )
+    return layout
+
+
+def freedom_vector(q: FloatArray) -> FloatArray:
+    """Return −g = (1, −1, …, −1) for each site, so that P_l = I + (−g) qᵀ."""
+    v = np.full_like(q, -1)
+    v[:, 0] = 1
+    return v

@@ -1,0 +1,142 @@
+"""A gauge on one embedding: the operators P, Q and Λ."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gaugekit._checks import non_negative, parameters, real_array, require_finite
+from gaugekit._matrices import positive_definite, sparse_matrix
+from gaugekit._types import FloatArray, MatrixLike, Operator, Rows
+from gaugekit.design import full_design
+from gaugekit.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from gaugekit.protocols import Embedding
+
+Map = Callable[[FloatArray], FloatArray]
+
+
+class Projection(ABC):
+    """The projection onto a gauge Θ along an embedding's freedom space G.
+
+    `Gauge.projection` returns one. A new kind defines `apply` and `transpose`, and may define
+    `apply_metric`. Each takes a float array, (M,) or (M, k), and returns a new one like it.
+    """
+
+    embedding: Embedding
+
+    def __init__(self, embedding: Embedding) -> None:
+        self.embedding = embedding
+
+    @abstractmethod
+    def apply(self, theta: FloatArray) -> FloatArray:
+        """Return Pθ, without checking θ."""
+
+    @abstractmethod
+    def transpose(self, theta: FloatArray) -> FloatArray:
+        """Return Pᵀθ, without checking θ."""
+
+    def apply_metric(self, theta: FloatArray) -> FloatArray:
+        """Return Λθ. By default Λ = PᵀP + QᵀQ, which orthogonalizes any gauge (Claim 3)."""
+        fixed = self.apply(theta)
+        free = theta - fixed
+        return free + self.transpose(fixed - free)
+
+    @property
+    def P(self) -> Operator:
+        """The projection onto Θ along G."""
+        return self._operator(self.apply, self.transpose)
+
+    @property
+    def Q(self) -> Operator:
+        """I − P, the projection onto G along Θ."""
+        return self._operator(partial(_rest, self.apply), partial(_rest, self.transpose))
+
+    def metric(self, delta: MatrixLike | None = None) -> Operator:
+        """Return a metric Λ under which Θ and G are orthogonal.
+
+        Minimizing any loss of the predictions plus θᵀΛθ lands in Θ (Claim 6). With `delta`, Λ is
+        XᵀΔX + QᵀQ, which penalizes the predictions by Δ (Claim 7). Δ is a positive number, a
+        positive number for each sequence, or a positive definite N × N matrix. Its rows are in the
+        order of ``space.enumerate()``.
+        """
+        if delta is None:
+            return self._operator(self.apply_metric, self.apply_metric)
+        product = partial(self._add_freedoms, _prediction_penalty(self.embedding, delta))
+        return self._operator(product, product)
+
+    def fix(self, theta: ArrayLike) -> FloatArray:
+        """Return the parameters in this gauge that predict what `theta` does.
+
+        `theta` is (M,), or (M, k) for a batch, and is not modified.
+        """
+        return self._fix(parameters(theta, self.embedding.n_features))
+
+    def _fix(self, theta: FloatArray) -> FloatArray:
+        require_finite(theta, "theta")
+        return self.apply(theta)
+
+    def contains(self, theta: ArrayLike) -> bool:
+        """Return whether `theta` is in this gauge, to half the digits of its largest entry."""
+        theta = parameters(theta, self.embedding.n_features)
+        moved = np.abs(self._fix(theta) - theta).max(axis=0)
+        return bool((moved <= np.finfo(theta.dtype).eps ** 0.5 * np.abs(theta).max(axis=0)).all())
+
+    def _add_freedoms(self, penalty: Map, theta: FloatArray) -> FloatArray:
+        return penalty(theta) + _rest(self.transpose, _rest(self.apply, theta))
+
+    def _operator(self, forward: Map, backward: Map) -> Operator:
+        from scipy.sparse.linalg import LinearOperator
+
+        n, there, back = self.embedding.n_features, partial(_on, forward), partial(_on, backward)
+        return LinearOperator(
+            (n, n), matvec=there, matmat=there, rmatvec=back, rmatmat=back, dtype=np.float64
+        )
+
+    def __repr__(self) -> str:
+        return f"<Projection on {self.embedding!r}>"
+
+
+def _on(function: Map, theta: ArrayLike) -> FloatArray:
+    return function(real_array(theta, "theta"))
+
+
+def _rest(function: Map, theta: FloatArray) -> FloatArray:
+    return theta - function(theta)
+
+
+def _sandwich(X: Rows, delta: Rows, theta: FloatArray) -> FloatArray:
+    product: FloatArray = X.T @ (delta @ (X @ theta))
+    return product
+
+
+def _scaled(factor: float, function: Map, theta: FloatArray) -> FloatArray:
+    return factor * function(theta)
+
+
+def _prediction_penalty(embedding: Embedding, delta: MatrixLike) -> Map:
+    """Return θ ↦ XᵀΔXθ."""
+    from scipy.sparse import diags_array
+
+    n = embedding.space.n_sequences
+    shape = np.shape(delta)  # type: ignore[arg-type]
+    if shape not in ((), (n,), (n, n)):
+        raise InvalidInputError(
+            f"delta has shape {shape}; give a number, or a vector or a square matrix with a row "
+            "for each sequence of the space."
+        )
+    if not shape and not non_negative(delta, "delta"):
+        raise InvalidInputError("delta is 0; give a positive number, or the metric is singular.")
+    if not shape and hasattr(embedding, "gram"):
+        return partial(_scaled, non_negative(delta, "delta"), embedding.gram)
+    X = full_design(embedding, "leave delta out")
+    if len(shape) < 2:
+        delta = diags_array(np.broadcast_to(real_array(delta, "delta"), n))
+    return partial(_sandwich, X, positive_definite(sparse_matrix(delta, "delta"), "delta"))

@@ -1,0 +1,68 @@
+"""The hierarchical gauges, λ = ∞. Each table averages to zero along each of its axes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from reprlib import repr as brief
+
+import numpy as np
+
+import gaugekit as gk
+
+
+class Hierarchical:
+    """The gauge in which each parameter is an average effect under p, given the lower orders."""
+
+    def __init__(self, p: gk.DistributionLike) -> None:
+        self.p = gk.Distribution(p)
+
+    def distribution(self, space: gk.SequenceSpace) -> gk.Distribution:
+        """Return p, aligned to `space`."""
+        return space.distribution(self.p)
+
+    def projection(self, embedding: gk.Embedding) -> gk.Projection:
+        """Return the projection onto this gauge."""
+        space = gk.layout_of(embedding, "Hierarchical").space
+        return _averaging(embedding, self.distribution(space).table)
+
+    def __repr__(self) -> str:
+        return f"Hierarchical({self.p})"
+
+
+class ZeroSum:
+    """The hierarchical gauge for uniform p, or Ising gauge: tables sum to 0 along each axis."""
+
+    def projection(self, embedding: gk.Embedding) -> gk.Projection:
+        """Return the projection onto this gauge."""
+        return _averaging(embedding, gk.layout_of(embedding, "ZeroSum").space.distribution().table)
+
+    def __repr__(self) -> str:
+        return "ZeroSum()"
+
+
+class WildType:
+    """The gauge in which parameters are effects of mutating one sequence, or lattice-gas gauge.
+
+    Every parameter with one of `sequence`'s characters is 0.
+    """
+
+    def __init__(self, sequence: str | Sequence[str]) -> None:
+        self.sequence = sequence if isinstance(sequence, str) else np.array(sequence).tolist()
+
+    def projection(self, embedding: gk.Embedding) -> gk.Projection:
+        """Return the projection onto this gauge."""
+        space = gk.layout_of(embedding, "WildType").space
+        try:
+            [codes] = space.encode([self.sequence])
+        except gk.InvalidInputError as error:
+            raise gk.InvalidInputError(str(error).replace("sequences[0]", "sequence")) from None
+        return _averaging(embedding, np.equal.outer(codes, np.arange(space.sizes.max())) * 1.0)
+
+    def __repr__(self) -> str:
+        return f"WildType({brief(self.sequence)})"
+
+
+def _averaging(embedding: gk.Embedding, p: gk.FloatArray) -> gk.Projection:
+    q = np.zeros((len(p), p.shape[1] + 1))
+    q[:, 1:] = p
+    return gk.ProductGauge(q).projection(embedding)
