@@ -28,7 +28,7 @@ def require_finite(array: FloatArray, name: str) -> None:
     """Refuse NaN and infinity, saying where the first one is."""
     # One pass with no temporary; a sum that merely overflows is cleared by the search below.
     with np.errstate(all="ignore"):
-        if np.isfinite(np.einsum(array, range(array.ndim), [])):
+        if np.isfinite(np.einsum("ijkl"[: array.ndim] + "->", array)):
             return
     for index in np.argwhere(~np.isfinite(array))[:1]:
         where = f"[{', '.join(map(str, index))}]" if array.ndim else ""

@@ -128,10 +128,6 @@ class Encoder:
         tokens = self._split(row, i) if isinstance(row, str) else list(row)
         if len(tokens) != len(self.positions):
             self._refuse_length(row, i, len(tokens), len(self.positions))
-        try:
-            return [lookup[token] for lookup, token in zip(self.lookups, tokens, strict=True)]
-        except (KeyError, TypeError):
-            pass
         for site, token in enumerate(tokens):
             if isinstance(token, str) and token in self.lookups[site]:
                 tokens[site] = self.lookups[site][token]

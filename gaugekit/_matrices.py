@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from reprlib import repr as brief
+from typing import cast
 
 import numpy as np
 
 from gaugekit._checks import real_array
-from gaugekit._types import Rows
+from gaugekit._types import Columns, FloatArray, Rows
 from gaugekit.errors import InvalidInputError
 
 
@@ -15,7 +16,7 @@ def sparse_matrix(matrix: object, name: str, keep_float32: bool = False) -> Rows
     """Return a finite float64 `csr_array` with sorted columns. It may share `matrix`'s memory."""
     from scipy.sparse import csr_array, issparse
 
-    given = matrix if issparse(matrix) else real_array(matrix, name)
+    given = cast("Rows", matrix if issparse(matrix) else real_array(matrix, name))
     if given.ndim != 2 or given.dtype.kind not in "biuf":
         raise InvalidInputError(
             f"{name} has shape {given.shape} and type {given.dtype}; give a matrix of real "
@@ -39,26 +40,44 @@ def sparse_matrix(matrix: object, name: str, keep_float32: bool = False) -> Rows
     return X
 
 
+def as_rows(matrix: object) -> Rows:
+    """Return one of our own matrices as a `csr_array`."""
+    from scipy.sparse import csr_array
+
+    return csr_array(cast("Rows", matrix))
+
+
+def diagonal(entries: FloatArray) -> Rows:
+    """Return the sparse matrix with `entries` on its diagonal."""
+    from scipy.sparse import diags_array
+
+    return as_rows(diags_array(entries))
+
+
+def times(matrix: Rows | Columns | FloatArray, x: FloatArray) -> FloatArray:
+    """Return `matrix @ x`, which type checkers cannot tell is dense."""
+    return cast(FloatArray, matrix @ x)
+
+
 def positive_definite(matrix: Rows, name: str) -> Rows:
     """Return the symmetric part of `matrix`, having checked that it is a metric."""
     from scipy.linalg.lapack import dpotrf
-    from scipy.sparse import csr_array, diags_array
     from scipy.sparse.linalg import splu
 
     def refuse(fault: str) -> InvalidInputError:
         return InvalidInputError(f"{name} {fault}; give a symmetric positive definite matrix.")
 
-    n, diagonal = matrix.shape[0], matrix.diagonal()
+    n, entries = matrix.shape[0], matrix.diagonal()
     if matrix.shape != (n, n):
         raise refuse(f"has shape {matrix.shape}")
-    if not (diagonal > 0).all():
-        i = int(diagonal.argmin())
-        raise refuse(f"is not positive definite: its diagonal has {diagonal[i]:.3g} at {i}")
+    if not (entries > 0).all():
+        i = int(entries.argmin())
+        raise refuse(f"is not positive definite: its diagonal has {entries[i]:.3g} at {i}")
     if matrix.nnz == n:
         return matrix
-    scale = diags_array(diagonal**-0.5)
-    unit = scale @ matrix @ scale
-    skew = abs(unit - unit.T).tocoo()
+    scale = diagonal(entries**-0.5)
+    unit = as_rows(scale @ matrix @ scale)
+    skew = as_rows(abs(unit - unit.T)).tocoo()
     if skew.nnz and skew.data.max() > 1e-8:
         i, j = (int(axis[skew.data.argmax()]) for axis in skew.coords)
         raise refuse(
@@ -77,4 +96,4 @@ def positive_definite(matrix: Rows, name: str) -> Rows:
             least = 0
     if least < 1e-13:
         raise refuse("is not positive definite: it has an eigenvalue that is negative or nearly 0")
-    return csr_array((matrix + matrix.T) / 2)
+    return as_rows((matrix + matrix.T) / 2)

@@ -84,7 +84,7 @@ class MatrixEmbedding(_Labelled):
         if self._sequences is not None:
             if len(self._sequences) != n:
                 raise InvalidInputError(
-                    f"sequences has {len(self._sequences)} entries; give one for each of X's {n} rows."
+                    f"sequences has {len(self._sequences)} entries; name each of X's {n} rows."
                 )
             [(commonest, times)] = Counter(self._sequences).most_common(1)
             if times > 1:

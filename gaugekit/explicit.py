@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Final
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array, diags_array, eye_array, hstack
+from scipy.sparse import csc_array, eye_array, hstack
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from gaugekit._checks import require_memory
-from gaugekit._matrices import sparse_matrix
+from gaugekit._matrices import as_rows, diagonal, sparse_matrix
 from gaugekit._types import Columns, FloatArray, MatrixLike, Operator
 from gaugekit.design import full_design
 from gaugekit.errors import InvalidInputError, TooLargeError
@@ -45,7 +45,7 @@ def gauge_basis(projection: Projection) -> Columns:
     # Unit vectors at features that are independent of each other span a complement of G.
     freedoms = freedom_space(projection.embedding).null_space
     E, scale = freedoms.basis, np.where(freedoms.scale, freedoms.scale, 1)
-    rows = csr_array(E if is_whole(E.data) else diags_array(scale) @ E)
+    rows = as_rows(E if is_whole(E.data) else diagonal(scale) @ E)
     kept = np.setdiff1d(np.arange(m), independent_rows(rows, np.argsort(np.diff(rows.indptr))))
     units, step = eye_array(m, format="csc")[:, kept], max(1, _BLOCK // m)
     blocks, entries = [csc_array((m, 0))], 0
@@ -53,7 +53,7 @@ def gauge_basis(projection: Projection) -> Columns:
         images = projection.apply(units[:, start : start + step].toarray(order="C"))
         sizes = np.abs(images) * scale[:, None]
         images[sizes <= 1e-15 * sizes.max(axis=0)] = 0
-        blocks.append(csc_array(images))
+        blocks.append(as_rows(images).tocsc())
         entries += blocks[-1].nnz
         expected = entries * len(kept) // (start + images.shape[1])
         require_memory(24 * expected, "The gauge's basis", "apply projection.P instead")
@@ -81,7 +81,7 @@ def orthogonalizes(metric: MatrixLike | Operator, projection: Projection) -> boo
 def induced_penalty(embedding: Embedding, metric: MatrixLike | Operator) -> FloatArray:
     """Return Δ = (XΛ⁻¹Xᵀ)⁺, so that fᵀΔf is the least θᵀΛθ among the θ that predict f.
 
-    It is dense, with a row for each of up to 20,000 sequences, in the order of ``space.enumerate()``.
+    It is dense, with a row for each of up to 20,000 sequences, as in ``space.enumerate()``.
     """
     from scipy.linalg import LinAlgError, cholesky, solve_triangular, svd
 

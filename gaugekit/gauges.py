@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array, eye_array, issparse
+from scipy.sparse import eye_array, issparse
 from scipy.sparse.linalg import LinearOperator
 
 from gaugekit._checks import real_array
-from gaugekit._matrices import positive_definite, sparse_matrix
-from gaugekit._types import FloatArray, MatrixLike, Operator, Rows
+from gaugekit._matrices import as_rows, diagonal, positive_definite, sparse_matrix
+from gaugekit._types import FloatArray, IntArray, MatrixLike, Operator, Rows
 from gaugekit.design import feature_indices, feature_orders
 from gaugekit.errors import IncompatibleEmbeddingError, NotAGaugeError
 from gaugekit.explicit import to_matrix
@@ -72,7 +72,7 @@ class BasisGauge:
             oblique = Oblique(freedoms.basis, C, scale)
         else:
             raise _low_rank("F", "columns", F.shape[0] - C.shape[0], F.shape[1])
-        _require_gauge(oblique, "F", csr_array(diags_array(scale) @ F), "columns")
+        _require_gauge(oblique, "F", as_rows(diagonal(scale) @ F), "columns")
         return FactoredProjection(embedding, oblique, onto_freedoms=C is not None)
 
     def __repr__(self) -> str:
@@ -90,7 +90,7 @@ class ConstraintGauge:
         freedoms, scale = _freedoms(embedding)
         _require_shape("C", self.C.shape, (freedoms.dimension, embedding.n_features), freedoms)
         oblique = Oblique(freedoms.basis, self.C, scale)
-        _require_gauge(oblique, "C", csr_array(diags_array(1 / scale) @ self.C.T), "rows")
+        _require_gauge(oblique, "C", as_rows(diagonal(1 / scale) @ self.C.T), "rows")
         return FactoredProjection(embedding, oblique, onto_freedoms=True)
 
     def __repr__(self) -> str:
@@ -107,7 +107,7 @@ class MetricGauge:
         if isinstance(Lambda, LinearOperator):
             Lambda = to_matrix(Lambda)
         elif not issparse(Lambda) and real_array(Lambda, "Lambda").ndim == 1:
-            Lambda = diags_array(real_array(Lambda, "Lambda"))
+            Lambda = diagonal(real_array(Lambda, "Lambda"))
         self.Lambda = positive_definite(sparse_matrix(Lambda, "Lambda"), "Lambda").copy()
 
     def projection(self, embedding: Embedding) -> Projection:
@@ -115,15 +115,15 @@ class MetricGauge:
         m, own = embedding.n_features, self.Lambda
         if own.shape != (m, m):
             raise IncompatibleEmbeddingError(
-                f"Lambda has shape {own.shape}, but the embedding has {m} features; give ({m}, {m})."
+                f"Lambda has shape {own.shape}, but there are {m} features; give ({m}, {m})."
             )
         freedoms, scale = _freedoms(embedding)
         onto_freedoms = freedoms.dimension <= freedoms.rank or own.nnz > m
         if onto_freedoms:
-            U, V = freedoms.basis, csr_array(freedoms.basis.T @ own)
+            U, V = freedoms.basis, as_rows(freedoms.basis.T @ own)
         else:
             V = _row_space(freedoms, scale)
-            U = (diags_array(1 / own.diagonal()) @ V.T).tocsc()
+            U = (diagonal(1 / own.diagonal()) @ V.T).tocsc()
         oblique = Oblique(U, V, np.sqrt(own.diagonal()))
         if not oblique.error() < _HALF_THE_DIGITS:
             raise NotAGaugeError(
@@ -154,11 +154,11 @@ class PinnedGauge:
         ranked = ranked[np.sort(np.unique(ranked, return_index=True)[1])]
         # The features to drop are the independent rows of E, taken from the least preferred.
         freedoms, scale = _freedoms(embedding)
-        E = freedoms.basis if is_whole(freedoms.basis.data) else diags_array(scale) @ freedoms.basis
-        pinned = independent_rows(csr_array(E), ranked[::-1].copy())
+        E = freedoms.basis if is_whole(freedoms.basis.data) else diagonal(scale) @ freedoms.basis
+        pinned = independent_rows(as_rows(E), ranked[::-1].copy())
         unit = eye_array(m, format="csr")
         oblique = Oblique(freedoms.basis, unit[pinned], scale)
-        _require_gauge(oblique, "prefer", csr_array(unit[pinned].T), "features")
+        _require_gauge(oblique, "prefer", as_rows(unit[pinned].T), "features")
         return _PinnedProjection(embedding, oblique, pinned)
 
     def __repr__(self) -> str:
@@ -166,9 +166,7 @@ class PinnedGauge:
 
 
 class _PinnedProjection(FactoredProjection):
-    def __init__(
-        self, embedding: Embedding, oblique: Oblique, pinned: np.typing.NDArray[np.int64]
-    ) -> None:
+    def __init__(self, embedding: Embedding, oblique: Oblique, pinned: IntArray) -> None:
         super().__init__(embedding, oblique, onto_freedoms=True)
         self._pinned = pinned
 
@@ -221,7 +219,7 @@ def _low_rank(name: str, parts: str, rank: int, expected: int) -> NotAGaugeError
 
 
 def _require_gauge(oblique: Oblique, name: str, vectors: Rows, parts: str) -> None:
-    """Refuse a subspace that is no complement of G. The columns of `vectors` must be independent."""
+    """Refuse what is no complement of G, and say if the columns of `vectors` are dependent."""
     norm = oblique.norm()
     if norm < 1 / _HALF_THE_DIGITS and oblique.error() < _HALF_THE_DIGITS:
         return

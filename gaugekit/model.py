@@ -79,7 +79,7 @@ class Model(Generic[Value]):
         """
         codes = layout_of(self._embedding, "coefficient").space.encode_pattern(pattern)
         table = self.table(*(self.space.positions[site] for site in codes))
-        return as_value(table[tuple(codes.values())])
+        return cast(Value, as_value(table[tuple(codes.values())]))
 
     def table(self, *positions: Position) -> FloatArray:
         """Return one orbit's parameters, read-only, with an axis for each of `positions`."""
@@ -168,9 +168,9 @@ def adopt(embedding: Embedding, theta: FloatArray, gauge: Gauge | None) -> Model
     return model
 
 
-def as_value(array: FloatArray) -> Value:  # type: ignore[type-var]
+def as_value(array: FloatArray) -> float | FloatArray:
     """Return a float for a single model, and the array for a batch."""
-    return cast(Value, array if np.ndim(array) else float(array))
+    return array if np.ndim(array) else float(array)
 
 
 def require_gauge(gauge: Gauge) -> Gauge:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gaugekit._checks import non_negative, parameters, real_array, require_finite
-from gaugekit._matrices import positive_definite, sparse_matrix
+from gaugekit._matrices import diagonal, positive_definite, sparse_matrix, times
 from gaugekit._types import FloatArray, MatrixLike, Operator, Rows
 from gaugekit.design import full_design
 from gaugekit.errors import InvalidInputError
@@ -113,8 +113,7 @@ def _rest(function: Map, theta: FloatArray) -> FloatArray:
 
 
 def _sandwich(X: Rows, delta: Rows, theta: FloatArray) -> FloatArray:
-    product: FloatArray = X.T @ (delta @ (X @ theta))
-    return product
+    return times(X.T, times(delta, times(X, theta)))
 
 
 def _scaled(factor: float, function: Map, theta: FloatArray) -> FloatArray:
@@ -123,8 +122,6 @@ def _scaled(factor: float, function: Map, theta: FloatArray) -> FloatArray:
 
 def _prediction_penalty(embedding: Embedding, delta: MatrixLike) -> Map:
     """Return θ ↦ XᵀΔXθ."""
-    from scipy.sparse import diags_array
-
     n = embedding.space.n_sequences
     shape = np.shape(delta)  # type: ignore[arg-type]
     if shape not in ((), (n,), (n, n)):
@@ -138,5 +135,5 @@ def _prediction_penalty(embedding: Embedding, delta: MatrixLike) -> Map:
         return partial(_scaled, non_negative(delta, "delta"), embedding.gram)
     X = full_design(embedding, "leave delta out")
     if len(shape) < 2:
-        delta = diags_array(np.broadcast_to(real_array(delta, "delta"), n))
+        delta = diagonal(np.broadcast_to(real_array(delta, "delta"), n))
     return partial(_sandwich, X, positive_definite(sparse_matrix(delta, "delta"), "delta"))

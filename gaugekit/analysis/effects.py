@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import numpy as np
 
 from gaugekit._checks import whole_number
@@ -32,4 +34,4 @@ def strongest_effects(
     sizes = np.where(wanted, np.abs(theta if theta.ndim == 1 else theta.mean(axis=1)), -1)
     top = np.sort(np.argpartition(-sizes, min(n, len(sizes) - 1))[:n])
     top = top[np.argsort(-sizes[top], kind="stable")]
-    return [(embedding.pattern(i), as_value(theta[i])) for i in top if wanted[i]]
+    return [(embedding.pattern(i), cast(Value, as_value(theta[i]))) for i in top if wanted[i]]

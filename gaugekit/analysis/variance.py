@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Generic
+from typing import Generic, cast
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class VarianceComponents(Generic[Value]):
     @property
     def total(self) -> Value:
         """The variance of f."""
-        return as_value(self.by_order.sum(axis=0))
+        return cast(Value, as_value(self.by_order.sum(axis=0)))
 
     @cached_property
     def by_orbit(self) -> dict[Orbit, Value]:
@@ -48,7 +48,7 @@ class VarianceComponents(Generic[Value]):
         for orbits, shares in zip(self._hierarchy.levels, self._shares, strict=True):
             for sites in orbits.T:
                 np.add.at(sums, sites, shares)
-        return dict(zip(positions, map(as_value, sums), strict=True))
+        return dict(zip(positions, sums.tolist() if sums.ndim == 1 else sums, strict=True))
 
     def __repr__(self) -> str:
         orders = np.array2string(self.by_order, precision=4, separator=", ", threshold=30)

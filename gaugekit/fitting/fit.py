@@ -10,6 +10,7 @@ from scipy.linalg import solve
 from scipy.sparse import csr_array, diags_array
 
 from gaugekit._checks import measurements, non_negative, require_memory, row_weights
+from gaugekit._matrices import times
 from gaugekit._types import Sequences
 from gaugekit.design import feature_orders, stacked_design
 from gaugekit.linalg.gram import lower_gram
@@ -51,8 +52,8 @@ def fit(
     if beta:
         gram[np.diag_indices(m)] += beta * penalized
     else:  # the limit is the least-squares fit with the least penalty
-        C = (null_space(X[w > 0]).basis.T * penalized).toarray()
+        C = null_space(X[w > 0]).basis.T.toarray() * penalized
         gram += C.T @ C * w.mean()
-    theta = solve(gram, X.T @ (y.T * w).T, lower=True, assume_a="pos")
+    theta = solve(gram, times(X.T, (y.T * w).T), lower=True, assume_a="pos")
     error = w @ (y - X @ theta) ** 2 / (w @ (y - np.average(y, 0, w)) ** 2)
     return Fit(Model(embedding, theta).fix(gauge), beta, float(1 - np.mean(error)))

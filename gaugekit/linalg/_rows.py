@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from gaugekit._jit import kernel, unsigned
 from gaugekit._types import FloatArray, IntArray
 
-Csr = tuple[NDArray[np.integer], NDArray[np.integer], FloatArray]
+Indices = NDArray[np.integer]
+Csr = tuple[Indices, Indices, FloatArray]
 
 
 @kernel
@@ -48,7 +49,9 @@ def cover_columns(X: Csr, order: IntArray, wanted: IntArray, chosen: NDArray[np.
 
 
 @kernel
-def add_gram(X: Csr, places: Csr, out: FloatArray, part: int, parts: int) -> None:
+def add_gram(
+    X: Csr, places: tuple[Indices, Indices, Indices], out: FloatArray, part: int, parts: int
+) -> None:
     """Add to the upper triangle of XᵀX, in every `parts`-th row.
 
     `places` is X's transpose, whose values are the entries' places in X.
@@ -58,7 +61,7 @@ def add_gram(X: Csr, places: Csr, out: FloatArray, part: int, parts: int) -> Non
     for j in range(part, len(out), parts):
         target = out[j]
         for k in range(starts[j], starts[j + 1]):
-            first = int(entries[k])
+            first = entries[k]
             factor = values[first]
             for e in range(first, pointers[rows[k] + 1]):
                 target[unsigned(columns[unsigned(e)])] += factor * values[unsigned(e)]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from gaugekit._matrices import times
 from gaugekit._types import Columns, FloatArray, IntArray, Rows
 from gaugekit.linalg.result import EPSILON, NullSpace, default_tolerance, is_whole, row_errors
 
@@ -74,8 +75,8 @@ def float_null_space(X: Rows, facts: Survey) -> NullSpace | None:
 def _proves(X: Rows, E: Columns, facts: Survey) -> bool:
     if not is_whole(E.data):
         return False
-    z = E @ np.random.default_rng(0).integers(1, 2**24, E.shape[1]).astype(np.float64)
-    return bool(facts.largest @ np.abs(z) < 2**53 and not (X @ z).any())
+    z = times(E, np.random.default_rng(0).integers(1, 2**24, E.shape[1]).astype(np.float64))
+    return bool(facts.largest @ np.abs(z) < 2**53 and not times(X, z).any())
 
 
 def _passes(X: Rows, null: NullSpace) -> bool:

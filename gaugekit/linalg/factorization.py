@@ -32,14 +32,16 @@ class _Basis:
     def __init__(self, pivots: IntArray, free: IntArray, T: FloatArray) -> None:
         self.pivots, self.free, self.T = pivots, free, T
 
-    def times(self, A: FloatArray, which: IntArray | slice = slice(None)) -> FloatArray:
-        """Return A times the vectors `which`."""
-        return A[:, self.pivots] @ self.T[:, which] + A[:, self.free[which]]
+    def times(self, A: FloatArray) -> FloatArray:
+        """Return A times the vectors."""
+        product: FloatArray = A[:, self.pivots] @ self.T + A[:, self.free]
+        return product
 
     def errors(self, probes: FloatArray) -> FloatArray:
         """Estimate ‖Xe‖/‖e‖ for each vector e, from random combinations of X's rows."""
         sizes: FloatArray = np.linalg.norm(self.times(probes), axis=0)
-        return sizes / np.sqrt(1 + np.einsum("ij,ij->j", self.T, self.T))
+        sizes /= np.sqrt(1 + np.einsum("ij,ij->j", self.T, self.T))
+        return sizes
 
     def impose(self, rows: FloatArray, which: IntArray) -> None:
         """Keep only the combinations of the vectors `which` that `rows` send to zero."""

@@ -44,7 +44,7 @@ def null_space(X: MatrixLike | Iterable[MatrixLike], tolerance: float | None = N
 def _checked(chunks: Iterable[object]) -> Iterator[Rows]:
     width = None
     for i, chunk in enumerate(chunks):
-        shape = getattr(chunk, "shape", ())
+        shape: tuple[int, ...] = getattr(chunk, "shape", ())
         if len(shape) == 2 and (shape[0] > MAX_ROWS or shape[1] > MAX_COLUMNS):
             raise TooLargeError(
                 f"X is {count(shape[0])} × {count(shape[1])}, and the limit is {MAX_COLUMNS:,} "

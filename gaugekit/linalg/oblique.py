@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg.lapack import dgetrf, dgetrs
-from scipy.sparse import csc_array, csr_array, diags_array
 from scipy.sparse.linalg import splu
 
 from gaugekit._checks import require_memory
+from gaugekit._matrices import as_rows, diagonal, times
 from gaugekit._types import Columns, FloatArray, Rows
 from gaugekit.linalg.result import column_norms
 
@@ -47,29 +47,28 @@ class Oblique:
             # A copy of the pivots, which the wrapper changes while it runs, keeps threads apart.
             return lambda b, transpose: dgetrs(lu, pivots.copy(), b, trans=int(transpose))[0]
         try:
-            factors = splu(csc_array(core))
+            factors = splu(core.tocsc())
         except RuntimeError:  # exactly singular, which `norm` reports
             return lambda b, _: b * np.nan
-        return lambda b, transpose: factors.solve(b, "T" if transpose else "N")
+        return lambda b, transpose: factors.solve(b, "T" if transpose else "N")  # type: ignore[call-overload]
 
     def apply(self, x: FloatArray) -> FloatArray:
-        image: FloatArray = self.U @ self._solve(self.V @ x, False)
-        return image
+        return times(self.U, self._solve(times(self.V, x), False))
 
     def transpose(self, x: FloatArray) -> FloatArray:
-        image: FloatArray = self.V.T @ self._solve(self.U.T @ x, True)
-        return image
+        return times(self.V.T, self._solve(times(self.U.T, x), True))
 
     def error(self) -> float:
         """Return how far a random vector in the range moves: large or NaN if VU is singular."""
-        x = self.U @ np.random.default_rng(0).standard_normal(self.U.shape[1])
+        x = times(self.U, np.random.default_rng(0).standard_normal(int(self.U.shape[1])))
         with np.errstate(all="ignore"):
             moved = np.linalg.norm(self.scale * (self.apply(x) - x))
         return float(moved / (np.linalg.norm(self.scale * x) or 1))
 
     def norm(self) -> float:
         """Estimate the 2-norm, which is 1/sin of the least angle between the two subspaces."""
-        x, size = np.random.default_rng(0).standard_normal(len(self.scale)), 1.0
+        x: FloatArray = np.random.default_rng(0).standard_normal(len(self.scale))
+        size = 1.0
         with np.errstate(all="ignore"):
             for _ in range(2 if self.U.shape[1] else 0):
                 y = self.scale * self.apply(x / (np.linalg.norm(x) * self.scale))
@@ -84,11 +83,11 @@ class Oblique:
 def _inverse_sizes(columns: Columns, scale: FloatArray) -> Rows:
     sizes = column_norms(columns, scale)
     # Powers of two change no digit.
-    return csr_array(diags_array(np.ldexp(1.0, -np.frexp(sizes)[1])))
+    return diagonal(np.ldexp(1.0, -np.frexp(sizes)[1]))
 
 
-def _stored(matrix: Rows | Columns | FloatArray) -> Rows | FloatArray:
+def _stored(matrix: object) -> Rows | FloatArray:
     if isinstance(matrix, np.ndarray):
         return matrix
-    dense = matrix.nnz > _DENSE * matrix.shape[0] * matrix.shape[1]
-    return matrix.toarray() if dense else csr_array(matrix)
+    rows = as_rows(matrix)
+    return rows.toarray() if rows.nnz > _DENSE * rows.shape[0] * rows.shape[1] else rows

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gaugekit._matrices import times
 from gaugekit._types import Columns, FloatArray, Rows
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -55,10 +56,10 @@ def row_errors(X: Rows, null: NullSpace) -> FloatArray:
     weights = rng.integers(2**19, 2**20, null.dimension).astype(np.float64)
     if not is_whole(E.data):  # else the test is exact
         weights /= column_norms(E, np.where(null.scale, null.scale, 1))
-    z, size = E @ (weights * rng.choice([-1, 1], len(weights))), abs(E) @ weights
+    z, size = times(E, weights * rng.choice([-1, 1], len(weights))), times(abs(E), weights)
     z[null.scale == 0] = np.nan  # any entry in a column that was empty is news, however small
-    errors = np.abs(X @ z) / np.maximum(abs(X) @ size, np.finfo(np.float64).tiny)
-    return np.nan_to_num(errors, nan=1)
+    errors = np.abs(times(X, z)) / np.maximum(times(abs(X), size), np.finfo(np.float64).tiny)
+    return np.where(np.isnan(errors), 1, errors)
 
 
 def column_norms(E: Columns, scale: FloatArray) -> FloatArray:

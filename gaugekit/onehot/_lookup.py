@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from gaugekit._jit import inline, kernel, unsigned
 from gaugekit._types import FloatArray, IntArray
-
-Level = tuple[IntArray, IntArray, IntArray]  # the sites, offsets and strides of one order's tables
+from gaugekit.onehot.layout import Level
 
 
 @inline
@@ -41,7 +40,7 @@ def add_matches(
     codes: IntArray, level: Level, index: IntArray, theta: FloatArray, out: FloatArray
 ) -> None:
     """Add each table's matching row of θ, (M, k), to each sequence's row of `out`."""
-    for i in range(len(level[1])):
+    for i in range(len(level.offsets)):
         _match(codes, level, i, index)
         if theta.shape[1] == 1:
             for j in range(len(index)):

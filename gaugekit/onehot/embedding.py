@@ -76,11 +76,12 @@ class OneHotEmbedding:
 
         def write(block: IntArray, index: IntArray, rows: slice) -> None:
             for level, slot in zip(self.layout.levels, slots, strict=True):
-                write_columns(block, tuple(level), index, slot, columns[rows])
+                write_columns(block, level, index, slot, columns[rows])
 
         self._by_block(codes, write)
-        pointers = np.arange(0, nnz + 1, width, dtype)
-        return csr_array((np.ones(nnz), columns.ravel(), pointers), (len(codes), self.n_features))
+        pointers = np.arange(0, nnz + 1, width, dtype=dtype)
+        parts = (np.ones(nnz), columns.ravel(), pointers)
+        return csr_array(parts, (len(codes), self.n_features))  # type: ignore[arg-type]
 
     @cached_property
     def _slots(self) -> list[IntArray]:
@@ -109,13 +110,14 @@ class OneHotEmbedding:
             trivial = np.zeros((self.space.length, self.space.sizes.max() + 1))
             trivial[:, 0] = -1
             values = SweepProjection(self, trivial).fix(theta)
-            return values[np.ravel_multi_index(tuple(codes.T + 1), layout.shape)]
+            index: IntArray = np.ravel_multi_index(tuple(codes.T + 1), layout.shape)
+            return values[index]
         columns = read_only(np.ascontiguousarray(theta).reshape(self.n_features, -1))
         sums = np.zeros((len(codes), columns.shape[1]))
 
         def add(block: IntArray, index: IntArray, rows: slice) -> None:
             for level in layout.levels:
-                add_matches(block, tuple(level), index, columns, sums[rows])
+                add_matches(block, level, index, columns, sums[rows])
 
         self._by_block(codes, add)
         return sums.astype(theta.dtype, copy=False).reshape(len(codes), *theta.shape[1:])

@@ -181,7 +181,8 @@ class TableLayout(Layout):
     def sum_squares(self, theta: FloatArray, p: FloatArray) -> list[FloatArray]:
         from gaugekit.onehot._sweep import sum_squares
 
-        x, p, sums = theta.reshape(-1), p.astype(theta.dtype), []
+        x, p = theta.reshape(-1), p.astype(theta.dtype)
+        sums: list[FloatArray] = []
         for orbits, bounds in zip(self.hierarchy.levels, self._bounds, strict=True):
             sums.append(np.empty((len(orbits), theta.shape[1])))
             task = partial(sum_squares, x, orbits, bounds, self.space.sizes, p, sums[-1])

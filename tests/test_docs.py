@@ -1,0 +1,35 @@
+"""Every Python example in the docs runs. The blocks of one page share their variables."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    variables = {"__name__": "example"}
+    for block in blocks(page):
+        exec(compile(block, page.name, "exec"), variables)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_main_job_prints_the_published_values(capsys):
+    runpy.run_path(str(ROOT / "docs/examples/gb1.py"))
+    printed = capsys.readouterr().out
+    for value in ["0.8238", "-4.667", "-2.770", "-0.393", "-0.317", "1.177", "0.156", "G41 +1.90"]:
+        assert value in printed
