@@ -47,6 +47,13 @@ def as_rows(matrix: object) -> Rows:
     return csr_array(cast("Rows", matrix))
 
 
+def with_values(X: Rows, values: FloatArray) -> Rows:
+    """Return the matrix with X's pattern and other values."""
+    from scipy.sparse import csr_array
+
+    return csr_array((values, X.indices, X.indptr), X.shape)  # type: ignore[arg-type]
+
+
 def diagonal(entries: FloatArray) -> Rows:
     """Return the sparse matrix with `entries` on its diagonal."""
     from scipy.sparse import diags_array

@@ -15,6 +15,7 @@ from scipy.linalg.lapack import dpotrs, dpstrf
 from scipy.sparse import csc_array, csr_array
 
 from gaugekit._checks import require_memory
+from gaugekit._matrices import with_values
 from gaugekit._types import FloatArray, IntArray, Rows
 from gaugekit.errors import InvalidInputError, TooLargeError
 from gaugekit.linalg.elimination import Survey
@@ -104,7 +105,7 @@ def _require_size(n: int, m: int) -> None:
 
 
 def _unit_columns(X: Rows, largest: FloatArray) -> tuple[Rows, FloatArray]:
-    A = csr_array((X.data / largest[X.indices], X.indices, X.indptr), X.shape)
+    A = with_values(X, X.data / largest[X.indices])
     norms = np.sqrt(np.bincount(A.indices, A.data**2, X.shape[1]))
     A.data /= norms[A.indices]
     return A, norms * largest
@@ -123,16 +124,22 @@ def _propose(
     m, floor = A.shape[1], max(1e-6, 10 * clear)
     sample = A if _is_wide(*A.shape) else _sample(A, rng)
     loose = np.inf if _is_wide(*A.shape) else (30 * floor) ** 2
+    # Common columns make better pivots: the rare ones are then short sums of them.
+    counts = np.bincount(sample.indices, minlength=m)
+    favour = np.sqrt(np.maximum(counts / counts.max(initial=1), 1e-3))
     while loose < 1:
-        factor, order, rank, _ = dpstrf(lower_gram(sample), tol=loose, lower=1, overwrite_a=1)
-        L, order = np.asfortranarray(factor[:rank, :rank]), order.astype(np.int64) - 1
+        gram = lower_gram(with_values(sample, sample.data * favour[sample.indices]))
+        factor, order, rank, _ = dpstrf(gram, tol=loose, lower=1, overwrite_a=1)
+        order = order.astype(np.int64) - 1
+        factor[:, :rank] /= favour[order, None]
+        L = np.asfortranarray(factor[:rank, :rank])
         least = _least_singular_value(L, rng) if rank else 0
         if least < floor:  # pivoting can hide a small one
             loose *= 1000
             continue
         T = solve_triangular(L, -factor[rank:, :rank].T, "T", True, check_finite=False)
         basis = _Basis(order[:rank], order[rank:], np.ascontiguousarray(T))
-        del factor, T
+        del gram, factor, T
         _tidy(basis, probes, zero / 2, whole, norms)
         # Win back the digits that squaring lost.
         bad = np.flatnonzero(basis.errors(probes) > zero / 2)

@@ -59,11 +59,11 @@ class Oblique:
         return times(self.V.T, self._solve(times(self.U.T, x), True))
 
     def error(self) -> float:
-        """Return how far a random vector in the range moves: large or NaN if VU is singular."""
-        x = times(self.U, np.random.default_rng(0).standard_normal(int(self.U.shape[1])))
+        """Return the relative error of a solve with VU: large or NaN if that is singular."""
+        x = np.random.default_rng(0).standard_normal(int(self.U.shape[1]))
         with np.errstate(all="ignore"):
-            moved = np.linalg.norm(self.scale * (self.apply(x) - x))
-        return float(moved / (np.linalg.norm(self.scale * x) or 1))
+            moved = self._solve(times(self.V, times(self.U, x)), False) - x
+            return float(np.linalg.norm(moved) / (np.linalg.norm(x) or 1))
 
     def norm(self) -> float:
         """Estimate the 2-norm, which is 1/sin of the least angle between the two subspaces."""

@@ -1,5 +1,6 @@
 """How every benchmark measures and prints."""
 
+import multiprocessing
 import os
 import statistics
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from contextlib import suppress
 from pathlib import Path
 
 REFERENCE = Path(os.environ.get("GAUGEKIT_REFERENCE_DATA", "reference-data"))
@@ -39,6 +41,15 @@ def peak_bytes(job):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
+
+
+def limited(job, seconds):
+    """Return what `job` returns in a child process, or None if it takes longer or dies."""
+    with (
+        multiprocessing.get_context("fork").Pool(1) as pool,
+        suppress(multiprocessing.TimeoutError),
+    ):
+        return pool.apply_async(job).get(seconds)
 
 
 def process(*arguments, **variables):
