@@ -51,7 +51,7 @@ def with_values(X: Rows, values: FloatArray) -> Rows:
     """Return the matrix with X's pattern and other values."""
     from scipy.sparse import csr_array
 
-    return csr_array((values, X.indices, X.indptr), X.shape)  # type: ignore[arg-type]
+    return csr_array((values, X.indices, X.indptr), X.shape)
 
 
 def diagonal(entries: FloatArray) -> Rows:
@@ -62,7 +62,18 @@ def diagonal(entries: FloatArray) -> Rows:
 
 
 def times(matrix: Rows | Columns | FloatArray, x: FloatArray) -> FloatArray:
-    """Return `matrix @ x`, which type checkers cannot tell is dense."""
+    """Return `matrix @ x`.
+
+    Dense matrices go through scipy's BLAS, as factorizations do. NumPy's is another library, whose
+    idle threads would spin on the same cores.
+    """
+    if isinstance(matrix, np.ndarray) and x.ndim == 2 and matrix.size and x.size:
+        from scipy.linalg.blas import dgemm
+
+        (a, flip_a), (b, flip_b) = (
+            (m, 1) if m.flags.f_contiguous else (m.T, 0) for m in (x, matrix)
+        )
+        return dgemm(1, a, b, trans_a=flip_a, trans_b=flip_b).T
     return cast(FloatArray, matrix @ x)
 
 

@@ -5,22 +5,20 @@ from __future__ import annotations
 from typing import Final
 
 import numpy as np
-from scipy.sparse import csc_array, eye_array, hstack
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from gaugekit._checks import require_memory
-from gaugekit._matrices import as_rows, diagonal, sparse_matrix
+from gaugekit._matrices import as_rows, sparse_matrix
 from gaugekit._types import Columns, FloatArray, MatrixLike, Operator
 from gaugekit.design import full_design
 from gaugekit.errors import InvalidInputError, TooLargeError
 from gaugekit.freedom import freedom_space
-from gaugekit.linalg.result import is_whole
-from gaugekit.linalg.selection import independent_rows
+from gaugekit.linalg.nullspace import complement
+from gaugekit.linalg.selection import pinnable
 from gaugekit.projection import Projection
 from gaugekit.protocols import Embedding
 
 MAX_DENSE: Final = 20_000  # rows of a dense square matrix
-MAX_BASIS_FEATURES: Final = 200_000
 _BLOCK = 2**22  # entries that an operator is applied to at a time
 
 
@@ -35,30 +33,17 @@ def to_matrix(operator: Operator) -> FloatArray:
 
 
 def gauge_basis(projection: Projection) -> Columns:
-    """Return F, a sparse M × (M − γ) basis of the gauge, for up to 200,000 features."""
-    m = projection.embedding.n_features
-    if m > MAX_BASIS_FEATURES:
-        raise TooLargeError(
-            f"The embedding has {m:,} features and the limit for a gauge's basis is "
-            f"{MAX_BASIS_FEATURES:,}; apply projection.P instead."
-        )
-    # Unit vectors at features that are independent of each other span a complement of G.
+    """Return F, a sparse M × (M − γ) basis of the gauge."""
+    if (F := projection._basis()) is not None:
+        return F
     freedoms = freedom_space(projection.embedding).null_space
-    E, scale = freedoms.basis, np.where(freedoms.scale, freedoms.scale, 1)
-    rows = as_rows(E if is_whole(E.data) else diagonal(scale) @ E)
-    kept = np.setdiff1d(np.arange(m), independent_rows(rows, np.argsort(np.diff(rows.indptr))))
-    units, step = eye_array(m, format="csc")[:, kept], max(1, _BLOCK // m)
-    blocks, entries = [csc_array((m, 0))], 0
-    for start in range(0, len(kept), step):
-        images = projection.apply(units[:, start : start + step].toarray(order="C"))
-        sizes = np.abs(images) * scale[:, None]
-        images[sizes <= 1e-15 * sizes.max(axis=0)] = 0
-        blocks.append(as_rows(images).tocsc())
-        entries += blocks[-1].nnz
-        expected = entries * len(kept) // (start + images.shape[1])
-        require_memory(24 * expected, "The gauge's basis", "apply projection.P instead")
-    F: Columns = hstack(blocks, format="csc")
-    return F
+    if (C := projection._constraints()) is not None:
+        return complement(C, 1 / freedoms.units).T
+    # P turns any complement of G, such as the features that need no pinning, into the gauge.
+    m = projection.embedding.n_features
+    _require_dense(m, "The basis of a gauge that is known only by P", "apply projection.P instead")
+    kept = np.setdiff1d(np.arange(m), pinnable(freedoms, np.arange(m)))
+    return as_rows(projection.apply(np.eye(m)[:, kept].copy())).tocsc()
 
 
 def orthogonalizes(metric: MatrixLike | Operator, projection: Projection) -> bool:

@@ -10,16 +10,15 @@ from scipy.sparse.linalg import LinearOperator
 
 from gaugekit._checks import real_array
 from gaugekit._matrices import as_rows, diagonal, positive_definite, sparse_matrix
-from gaugekit._types import FloatArray, IntArray, MatrixLike, Operator, Rows
+from gaugekit._types import Columns, FloatArray, IntArray, MatrixLike, Operator, Rows
 from gaugekit.design import feature_indices, feature_orders
 from gaugekit.errors import IncompatibleEmbeddingError, NotAGaugeError
 from gaugekit.explicit import to_matrix
 from gaugekit.freedom import freedom_space
-from gaugekit.linalg.elimination import exact_null_space, float_null_space, survey
-from gaugekit.linalg.nullspace import null_space
+from gaugekit.linalg.nullspace import complement, null_space, sparse_complement
 from gaugekit.linalg.oblique import Oblique
-from gaugekit.linalg.result import NullSpace, is_whole
-from gaugekit.linalg.selection import independent_rows
+from gaugekit.linalg.result import NullSpace
+from gaugekit.linalg.selection import pinnable
 from gaugekit.projection import Projection
 from gaugekit.protocols import Embedding
 
@@ -46,6 +45,12 @@ class FactoredProjection(Projection):
             np.subtract(theta, image, out=image)
         return image.astype(theta.dtype, copy=False)
 
+    def _constraints(self) -> Rows | None:
+        return as_rows(self._oblique.V) if self._onto_freedoms else None
+
+    def _basis(self) -> Columns | None:
+        return None if self._onto_freedoms else as_rows(self._oblique.U).tocsc()
+
     def apply_metric(self, theta: FloatArray) -> FloatArray:
         if self._own is None:
             return super().apply_metric(theta)
@@ -65,14 +70,14 @@ class BasisGauge:
         F, expected = self.F, (embedding.n_features, freedoms.rank)
         _require_shape("F", F.shape, expected, freedoms)
         # The smaller system is the faster: γ constraints that F obeys, or a rank's worth of rows.
-        C = _constraints(F.T, scale) if freedoms.dimension < freedoms.rank else None
+        C = sparse_complement(F.T, scale) if freedoms.dimension < freedoms.rank else None
         if C is None:
-            oblique = Oblique(F, _row_space(freedoms, scale), scale)
+            oblique = Oblique(F, complement(freedoms.basis.T, scale), scale)
         elif C.shape[0] == freedoms.dimension:
             oblique = Oblique(freedoms.basis, C, scale)
         else:
             raise _low_rank("F", "columns", F.shape[0] - C.shape[0], F.shape[1])
-        _require_gauge(oblique, "F", as_rows(diagonal(scale) @ F), "columns")
+        _require_gauge(oblique, "F", "columns", diagonal(scale) @ F if C is None else None)
         return FactoredProjection(embedding, oblique, onto_freedoms=C is not None)
 
     def __repr__(self) -> str:
@@ -90,7 +95,7 @@ class ConstraintGauge:
         freedoms, scale = _freedoms(embedding)
         _require_shape("C", self.C.shape, (freedoms.dimension, embedding.n_features), freedoms)
         oblique = Oblique(freedoms.basis, self.C, scale)
-        _require_gauge(oblique, "C", as_rows(diagonal(1 / scale) @ self.C.T), "rows")
+        _require_gauge(oblique, "C", "rows", diagonal(1 / scale) @ self.C.T)
         return FactoredProjection(embedding, oblique, onto_freedoms=True)
 
     def __repr__(self) -> str:
@@ -122,7 +127,7 @@ class MetricGauge:
         if onto_freedoms:
             U, V = freedoms.basis, as_rows(freedoms.basis.T @ own)
         else:
-            V = _row_space(freedoms, scale)
+            V = complement(freedoms.basis.T, scale)
             U = (diagonal(1 / own.diagonal()) @ V.T).tocsc()
         oblique = Oblique(U, V, np.sqrt(own.diagonal()))
         if not oblique.error() < _HALF_THE_DIGITS:
@@ -154,11 +159,9 @@ class PinnedGauge:
         ranked = ranked[np.sort(np.unique(ranked, return_index=True)[1])]
         # The features to drop are the independent rows of E, taken from the least preferred.
         freedoms, scale = _freedoms(embedding)
-        E = freedoms.basis if is_whole(freedoms.basis.data) else diagonal(scale) @ freedoms.basis
-        pinned = independent_rows(as_rows(E), ranked[::-1].copy())
-        unit = eye_array(m, format="csr")
-        oblique = Oblique(freedoms.basis, unit[pinned], scale)
-        _require_gauge(oblique, "prefer", as_rows(unit[pinned].T), "features")
+        pinned = pinnable(freedoms, ranked[::-1].copy())
+        oblique = Oblique(freedoms.basis, eye_array(m, format="csr")[pinned], scale)
+        _require_gauge(oblique, "prefer", "features")
         return _PinnedProjection(embedding, oblique, pinned)
 
     def __repr__(self) -> str:
@@ -179,26 +182,7 @@ class _PinnedProjection(FactoredProjection):
 def _freedoms(embedding: Embedding) -> tuple[NullSpace, FloatArray]:
     """Return G and the features' sizes, in whose units angles do not depend on the user's."""
     freedoms = freedom_space(embedding).null_space
-    return freedoms, np.where(freedoms.scale, freedoms.scale, 1)
-
-
-def _constraints(rows: Rows, scale: FloatArray) -> Rows | None:
-    """Return a basis of the rows orthogonal to `rows`, if elimination finds a sparse one."""
-    # An entry of `rows` may be rounding error, so X's sizes guide the pivots, not their own.
-    facts = survey(rows)
-    if facts.whole:
-        null = exact_null_space(rows, facts)[0]
-    else:
-        null = float_null_space(rows, facts._replace(largest=1 / scale))
-    return None if null is None else null.basis.T
-
-
-def _row_space(freedoms: NullSpace, scale: FloatArray) -> Rows:
-    """Return B, a basis of the rows of X."""
-    B = _constraints(freedoms.basis.T, scale)
-    if B is None or B.shape[0] != freedoms.rank:
-        B = null_space(freedoms.basis.T).basis.T
-    return B
+    return freedoms, freedoms.units
 
 
 def _require_shape(
@@ -218,14 +202,15 @@ def _low_rank(name: str, parts: str, rank: int, expected: int) -> NotAGaugeError
     )
 
 
-def _require_gauge(oblique: Oblique, name: str, vectors: Rows, parts: str) -> None:
+def _require_gauge(
+    oblique: Oblique, name: str, parts: str, vectors: MatrixLike | None = None
+) -> None:
     """Refuse what is no complement of G, and say if the columns of `vectors` are dependent."""
     norm = oblique.norm()
     if norm < 1 / _HALF_THE_DIGITS and oblique.error() < _HALF_THE_DIGITS:
         return
-    rank = null_space(vectors, tolerance=_HALF_THE_DIGITS).rank
-    if rank < vectors.shape[1]:
-        raise _low_rank(name, parts, rank, vectors.shape[1])
+    if vectors is not None and (null := null_space(vectors, _HALF_THE_DIGITS)).dimension:
+        raise _low_rank(name, parts, null.rank, null.rank + null.dimension)
     if 1 / _HALF_THE_DIGITS <= norm < 1e14:
         raise NotAGaugeError(
             f"The gauge that {name} gives is so near the freedom space, at an angle of "
@@ -233,5 +218,5 @@ def _require_gauge(oblique: Oblique, name: str, vectors: Rows, parts: str) -> No
         )
     raise NotAGaugeError(
         f"The subspace that {name} gives meets the freedom space, so it leaves a freedom unfixed; "
-        f"choose {vectors.shape[1]} {parts} that leave no nonzero θ with Xθ = 0 in it."
+        f"choose {parts} so that, of its {len(oblique.scale)}-vectors θ, only 0 has Xθ = 0."
     )

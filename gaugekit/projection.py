@@ -11,7 +11,7 @@ import numpy as np
 
 from gaugekit._checks import non_negative, parameters, real_array, require_finite
 from gaugekit._matrices import diagonal, positive_definite, sparse_matrix, times
-from gaugekit._types import FloatArray, MatrixLike, Operator, Rows
+from gaugekit._types import Columns, FloatArray, MatrixLike, Operator, Rows
 from gaugekit.design import full_design
 from gaugekit.errors import InvalidInputError
 
@@ -88,6 +88,14 @@ class Projection(ABC):
         theta = parameters(theta, self.embedding.n_features)
         moved = np.abs(self._fix(theta) - theta).max(axis=0)
         return bool((moved <= np.finfo(theta.dtype).eps ** 0.5 * np.abs(theta).max(axis=0)).all())
+
+    def _constraints(self) -> Rows | None:
+        """Return rows whose null space is the gauge, if they are at hand."""
+        return None
+
+    def _basis(self) -> Columns | None:
+        """Return a basis of the gauge, if it is at hand."""
+        return None
 
     def _add_freedoms(self, penalty: Map, theta: FloatArray) -> FloatArray:
         return penalty(theta) + _rest(self.transpose, _rest(self.apply, theta))

@@ -141,9 +141,9 @@ def test_large_gauges_are_never_dense(rng):
     for gauge in (Euclidean(), gk.BasisGauge(X.T), gk.ConstraintGauge(C)):
         projection = gauge.projection(embedding)
         close(projection.fix(theta), least)
-    for attempt in (lambda: gk.to_matrix(projection.P), lambda: gk.gauge_basis(projection)):
-        with pytest.raises(gk.TooLargeError, match="limit"):
-            attempt()
+        assert gk.gauge_basis(projection).nnz == 3 * n
+    with pytest.raises(gk.TooLargeError, match="limit"):
+        gk.to_matrix(projection.P)
 
 
 @pytest.mark.parametrize("trial", range(10))

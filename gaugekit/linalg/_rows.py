@@ -65,3 +65,12 @@ def add_gram(
             factor = values[first]
             for e in range(first, pointers[rows[k] + 1]):
                 target[unsigned(columns[unsigned(e)])] += factor * values[unsigned(e)]
+
+
+@kernel
+def add_squares(X: Csr, factors: FloatArray, out: FloatArray) -> None:
+    """Add up the squares of each column, after multiplying it by its factor."""
+    _, columns, values = X
+    for e in range(len(values)):
+        column = unsigned(columns[e])
+        out[column] += (values[e] * factors[column]) ** 2

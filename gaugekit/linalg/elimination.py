@@ -83,7 +83,7 @@ def _passes(X: Rows, null: NullSpace) -> bool:
     if not np.isfinite(null.basis.data).all():
         return False
     # A stored zero in an empty column is no news.
-    seen = NullSpace(null.basis, False, 1, np.where(null.scale, null.scale, 1))
+    seen = NullSpace(null.basis, False, 1, null.units)
     return bool(row_errors(X, seen).max(initial=0) <= default_tolerance(X))
 
 

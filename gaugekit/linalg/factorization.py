@@ -10,50 +10,22 @@ from __future__ import annotations
 from typing import Final
 
 import numpy as np
-from scipy.linalg import qr, solve_triangular, svd
-from scipy.linalg.lapack import dpotrs, dpstrf
-from scipy.sparse import csc_array, csr_array
+from scipy.linalg import solve_triangular, svd
+from scipy.linalg.lapack import dgesv, dpotrs, dpstrf
+from scipy.sparse import csc_array
 
 from gaugekit._checks import require_memory
-from gaugekit._matrices import with_values
+from gaugekit._matrices import as_rows, times, with_values
 from gaugekit._types import FloatArray, IntArray, Rows
 from gaugekit.errors import InvalidInputError, TooLargeError
 from gaugekit.linalg.elimination import Survey
 from gaugekit.linalg.gram import lower_gram
 from gaugekit.linalg.result import EPSILON, NullSpace, default_tolerance
+from gaugekit.linalg.vectors import Vectors
 
 MAX_DENSE_COLUMNS: Final = 50_000
 _DOUBT = 100  # a singular value this close above the default tolerance is neither 0 nor clearly not
 _PROBES = 6
-
-
-class _Basis:
-    """Vectors that are the identity at the columns `free`, and `T` at the columns `pivots`."""
-
-    def __init__(self, pivots: IntArray, free: IntArray, T: FloatArray) -> None:
-        self.pivots, self.free, self.T = pivots, free, T
-
-    def times(self, A: FloatArray) -> FloatArray:
-        """Return A times the vectors."""
-        product: FloatArray = A[:, self.pivots] @ self.T + A[:, self.free]
-        return product
-
-    def errors(self, probes: FloatArray) -> FloatArray:
-        """Estimate ‖Xe‖/‖e‖ for each vector e, from random combinations of X's rows."""
-        sizes: FloatArray = np.linalg.norm(self.times(probes), axis=0)
-        sizes /= np.sqrt(1 + np.einsum("ij,ij->j", self.T, self.T))
-        return sizes
-
-    def impose(self, rows: FloatArray, which: IntArray) -> None:
-        """Keep only the combinations of the vectors `which` that `rows` send to zero."""
-        k = len(rows)
-        R, order = qr(rows, mode="r", pivoting=True)
-        new, rest = which[order[:k]], which[order[k:]]
-        added = np.zeros((k, len(self.free)))
-        added[:, rest] = -solve_triangular(R[:, :k], R[:, k:])
-        self.T[:, rest] += self.T[:, new] @ added[:, rest]
-        self.pivots, self.free = np.r_[self.pivots, self.free[new]], np.delete(self.free, new)
-        self.T = np.delete(np.vstack([self.T, added]), new, axis=1)
 
 
 def factored_null_space(X: Rows, facts: Survey, tolerance: float | None) -> NullSpace:
@@ -61,15 +33,31 @@ def factored_null_space(X: Rows, facts: Survey, tolerance: float | None) -> Null
     zero = default_tolerance(X) if tolerance is None else max(tolerance, 8 * EPSILON)
     clear = zero * (_DOUBT if tolerance is None else 1)
     filled, rng = np.flatnonzero(facts.counts), np.random.default_rng(0)
-    _require_size(X.shape[0], len(filled))
-    A, norms = _unit_columns(
-        X if len(filled) == X.shape[1] else X[:, filled], facts.largest[filled]
-    )
-    probes = (A.T @ (rng.random((A.shape[0], _PROBES)) - 0.5)).T * np.sqrt(12 / _PROBES)
+    n, m = X.shape[0], len(filled)
+    _require_size(n, m)
+    scale = _column_norms(X, facts.largest)
+    norms = scale[filled]
+    mixed = times(X.T, rng.random((n, _PROBES)) - 0.5)
+    probes = mixed[filled] / norms[:, None] * np.sqrt(12 / _PROBES)
 
-    basis, least = _propose(A, probes, zero, clear, facts.whole, norms, rng)
-    while len(bad := np.flatnonzero(basis.errors(probes) > zero / 2)):
-        sizes, rows = _singular_rows(A, basis, bad, rng)
+    def unit(rows: Rows) -> Rows:
+        rows = rows if m == X.shape[1] else rows[:, filled]
+        return with_values(rows, rows.data / norms[rows.indices])
+
+    vectors, least = Vectors(np.zeros(0, np.int64), np.arange(m), np.zeros((m, 0))), 1.0
+    untidy = False
+    if not _is_wide(n, m):
+        sample = unit(_sample(X, m, rng))
+        # Common indicators make the best pivots: the other columns are short sums of them.
+        counts = facts.counts[filled]
+        indicators = np.isclose(norms / facts.largest[filled], np.sqrt(counts))
+        favour = np.sqrt(np.where(indicators, np.maximum(counts / n, 1e-3), 1e-4))
+        if proposal := _propose(sample, favour / favour.max(), max(1e-6, 10 * clear), rng):
+            vectors, L, least = proposal
+            vectors.tidy(probes, zero / 2, norms, facts.whole)
+            untidy = _refine(vectors, sample, L, probes, zero / 2)
+    while len(bad := np.flatnonzero(vectors.errors(probes) > zero / 2)):
+        sizes, rows = _singular_rows(unit(_fewer_rows(X, len(bad), rng)), vectors, bad)
         n_clear = int((sizes > clear).sum())
         if not n_clear:
             if sizes[0] > zero:
@@ -80,14 +68,12 @@ def factored_null_space(X: Rows, facts: Survey, tolerance: float | None) -> Null
                     f"tolerance={sizes[0] / 10:.0e} to keep it."
                 )
             break
-        basis.impose(rows[:n_clear], bad)
-        least = min(least, sizes[n_clear - 1])
-    _tidy(basis, probes, zero / 2, facts.whole, norms)
-
-    scale = np.zeros(X.shape[1])
-    scale[filled] = norms
-    gap = least / max(basis.errors(probes).max(initial=0), EPSILON)
-    return NullSpace(_sparse(basis, filled, scale, facts.whole), False, float(gap), scale)
+        vectors.impose(rows[:n_clear], bad)
+        least, untidy = min(least, sizes[n_clear - 1]), True
+    if untidy:
+        vectors.tidy(probes, zero / 2, norms, facts.whole)
+    gap = least / max(vectors.errors(probes).max(initial=0), EPSILON)
+    return NullSpace(vectors.sparse(filled, scale), False, float(gap), scale)
 
 
 def _is_wide(n: int, m: int) -> bool:
@@ -104,65 +90,50 @@ def _require_size(n: int, m: int) -> None:
     require_memory(8 * entries, f"{what}, so it", remedy)
 
 
-def _unit_columns(X: Rows, largest: FloatArray) -> tuple[Rows, FloatArray]:
-    A = with_values(X, X.data / largest[X.indices])
-    norms = np.sqrt(np.bincount(A.indices, A.data**2, X.shape[1]))
-    A.data /= norms[A.indices]
-    return A, norms * largest
+def _column_norms(X: Rows, largest: FloatArray) -> FloatArray:
+    from gaugekit.linalg._rows import add_squares
+
+    squares = np.zeros(X.shape[1])
+    add_squares((X.indptr, X.indices, X.data), 1 / np.where(largest, largest, 1), squares)
+    return np.sqrt(squares) * largest
+
+
+def _sample(X: Rows, m: int, rng: np.random.Generator) -> Rows:
+    """Return a few more rows than `m`, with some entries from each column."""
+    from gaugekit.linalg._rows import cover_columns
+
+    n = X.shape[0]
+    if n <= 2 * m:
+        return X
+    chosen = rng.random(n) < (1.3 * m + 64) / n
+    wanted = 4 - np.bincount(X[chosen].indices, minlength=X.shape[1])
+    cover_columns((X.indptr, X.indices, X.data), np.flatnonzero(~chosen), wanted, chosen)
+    return X[chosen]
 
 
 def _propose(
-    A: Rows,
-    probes: FloatArray,
-    zero: float,
-    clear: float,
-    whole: bool,
-    norms: FloatArray,
-    rng: np.random.Generator,
-) -> tuple[_Basis, float]:
-    """Return vectors that span every null vector, and the least singular value on the rest."""
-    m, floor = A.shape[1], max(1e-6, 10 * clear)
-    sample = A if _is_wide(*A.shape) else _sample(A, rng)
-    loose = np.inf if _is_wide(*A.shape) else (30 * floor) ** 2
-    # Common columns make better pivots: the rare ones are then short sums of them.
-    counts = np.bincount(sample.indices, minlength=m)
-    favour = np.sqrt(np.maximum(counts / counts.max(initial=1), 1e-3))
+    A: Rows, favour: FloatArray, floor: float, rng: np.random.Generator
+) -> tuple[Vectors, FloatArray, float] | None:
+    """Return vectors that span every null vector, and the Cholesky factor of their pivots.
+
+    Third comes the pivots' least singular value, which is above `floor`.
+    """
+    loose = (30 * floor) ** 2
     while loose < 1:
-        gram = lower_gram(with_values(sample, sample.data * favour[sample.indices]))
+        gram = lower_gram(with_values(A, A.data * favour[A.indices]))
         factor, order, rank, _ = dpstrf(gram, tol=loose, lower=1, overwrite_a=1)
-        order = order.astype(np.int64) - 1
-        factor[:, :rank] /= favour[order, None]
-        L = np.asfortranarray(factor[:rank, :rank])
-        least = _least_singular_value(L, rng) if rank else 0
-        if least < floor:  # pivoting can hide a small one
-            loose *= 1000
-            continue
-        T = solve_triangular(L, -factor[rank:, :rank].T, "T", True, check_finite=False)
-        basis = _Basis(order[:rank], order[rank:], np.ascontiguousarray(T))
-        del gram, factor, T
-        _tidy(basis, probes, zero / 2, whole, norms)
-        # Win back the digits that squaring lost.
-        bad = np.flatnonzero(basis.errors(probes) > zero / 2)
-        left, right = sample[:, basis.pivots], sample[:, basis.free[bad]]
-        for _ in range(2 if len(bad) else 0):
-            residual = left @ basis.T[:, bad] + right
-            basis.T[:, bad] -= dpotrs(L, left.T @ residual, lower=1)[0]
-        return basis, least
-    return _Basis(np.zeros(0, np.int64), np.arange(m), np.zeros((0, m))), 1.0
-
-
-def _sample(A: Rows, rng: np.random.Generator) -> Rows:
-    """Return a few more rows than there are columns, with some entries from each column."""
-    from gaugekit.linalg._rows import cover_columns
-
-    n, m = A.shape
-    if n <= 2 * m:
-        return A
-    chosen = rng.random(n) < (1.3 * m + 64) / n
-    wanted = 4 - np.bincount(A[chosen].indices, minlength=m)
-    rest = np.flatnonzero(~chosen)
-    cover_columns((A.indptr, A.indices, A.data), rest, wanted, chosen)
-    return A[chosen]
+        pivots, free = np.split(order.astype(np.int64) - 1, [rank])
+        L = np.asfortranarray(factor[:rank, :rank] / favour[pivots, None])
+        if rank and (least := _least_singular_value(L, rng)) >= floor:
+            if rank == A.shape[0]:  # the pivots form a square, whose solve squares nothing
+                square, rest = A[:, pivots].toarray(order="F"), (-A[:, free]).toarray(order="F")
+                T = dgesv(square, rest, overwrite_a=1, overwrite_b=1)[2]
+            else:
+                below = np.divide(factor[rank:, :rank], -favour[free, None], order="C")
+                T = solve_triangular(L, below.T, "T", True, overwrite_b=True, check_finite=False)
+            return Vectors(pivots, free, np.ascontiguousarray(T.T)), L, least
+        loose *= 1000  # pivoting can hide a small singular value
+    return None
 
 
 def _least_singular_value(L: FloatArray, rng: np.random.Generator) -> float:
@@ -172,57 +143,37 @@ def _least_singular_value(L: FloatArray, rng: np.random.Generator) -> float:
     return float(np.linalg.norm(x) ** -0.5)
 
 
-def _singular_rows(
-    A: Rows, basis: _Basis, which: IntArray, rng: np.random.Generator
-) -> tuple[FloatArray, FloatArray]:
+def _refine(vectors: Vectors, A: Rows, L: FloatArray, probes: FloatArray, zero: float) -> bool:
+    """Win back the digits that squaring lost, and return whether any vector needed it."""
+    for turn in range(2):
+        bad = np.flatnonzero(vectors.errors(probes) > zero)
+        if not len(bad):
+            return turn > 0
+        left: Rows | FloatArray = A[:, vectors.pivots]
+        if len(bad) * A.nnz > 4 * A.shape[0] * A.shape[1] and 40 * A.nnz > A.shape[0] * A.shape[1]:
+            left = as_rows(left).toarray()
+        residual = times(left, vectors.T[bad].T) + A[:, vectors.free[bad]].toarray()
+        vectors.T[bad] -= dpotrs(L, times(left.T, residual), lower=1)[0].T
+    return True
+
+
+def _fewer_rows(X: Rows, dimension: int, rng: np.random.Generator) -> Rows:
+    """Add up the rows at random, which keeps norms in a small subspace to a small factor."""
+    n, height, hashes = X.shape[0], 4 * dimension + 256, 4
+    if n <= 2 * height:
+        return X
+    signs = rng.choice([-0.5, 0.5], n * hashes)
+    targets = rng.integers(height // hashes, size=(n, hashes)) * hashes + np.arange(hashes)
+    mix = csc_array((signs, targets.ravel(), np.arange(n + 1) * hashes), (height, n))
+    return as_rows(mix.tocsr() @ X)
+
+
+def _singular_rows(A: Rows, vectors: Vectors, which: IntArray) -> tuple[FloatArray, FloatArray]:
     """Return A's singular values on the span of the vectors `which`, and a row that tests each."""
-    n, height, hashes = A.shape[0], 4 * len(which) + 256, 4
-    if n > 2 * height:  # adding the rows up at random keeps singular values to a small factor
-        signs = rng.choice([-0.5, 0.5], n * hashes)
-        targets = rng.integers(height // hashes, size=(n, hashes)) * hashes + np.arange(hashes)
-        mix = csc_array((signs, targets.ravel(), np.arange(n + 1) * hashes), (height, n))
-        A = csr_array(mix.tocsr() @ A)
-    images = A[:, basis.pivots] @ basis.T[:, which] + A[:, basis.free[which]].toarray()
-    if not len(basis.pivots):
-        _, sizes, rows = svd(images, full_matrices=False, lapack_driver="gesvd")
-        return sizes, rows
-    R = np.linalg.qr(np.vstack([np.eye(len(which)), basis.T[:, which]]), mode="r")
-    images = solve_triangular(R, images.T, "T").T  # as if the vectors were orthonormal
-    _, sizes, rows = svd(images, full_matrices=False, lapack_driver="gesvd")
+    T = vectors.T[which].T
+    images = times(A[:, vectors.pivots], T) + A[:, vectors.free[which]].toarray()
+    if not len(T):
+        return svd(images, full_matrices=False)[1:]
+    R = np.linalg.qr(np.vstack([np.eye(len(which)), T]), mode="r")  # to make them orthonormal
+    _, sizes, rows = svd(solve_triangular(R, images.T, "T").T, full_matrices=False)
     return sizes, rows @ R
-
-
-def _tidy(basis: _Basis, probes: FloatArray, zero: float, whole: bool, norms: FloatArray) -> None:
-    """Take the rounding error out of each vector, as far as it stays null."""
-    units = norms[basis.free] / norms[basis.pivots, None] if whole else None
-    todo = np.arange(len(basis.free))
-    for noise in (1e-7, 1e-12):
-        T = basis.T if len(todo) == len(basis.free) else basis.T[:, todo]
-        if units is None:
-            clean = np.where(np.abs(T) > noise, T, 0)
-        else:
-            step = units if T is basis.T else units[:, todo]
-            clean = np.rint(T * step) / step
-            np.copyto(clean, T, where=np.abs(clean - T) > noise)
-        null = _Basis(basis.pivots, basis.free[todo], clean).errors(probes) <= zero
-        if null.all() and T is basis.T:
-            basis.T = clean
-            return
-        basis.T[:, todo[null]], todo = clean[:, null], todo[~null]
-
-
-def _sparse(
-    basis: _Basis, filled: IntArray, scale: FloatArray, whole: bool
-) -> csc_array[np.float64]:
-    """Return the basis in X's own units, with a unit vector for each empty column."""
-    pivots, free = filled[basis.pivots], filled[basis.free]
-    columns = np.setdiff1d(np.arange(len(scale)), pivots)
-    rows = csr_array(basis.T)
-    values = rows.data * scale[free][rows.indices] / np.repeat(scale[pivots], np.diff(rows.indptr))
-    if whole:
-        np.rint(values, out=values, where=np.abs(np.rint(values) - values) < 4e-15 * np.abs(values))
-    pointers = np.r_[rows.indptr, rows.nnz + 1 + np.arange(len(columns))]
-    indices = np.r_[np.searchsorted(columns, free)[rows.indices], np.arange(len(columns))]
-    shape = (len(scale), len(columns))
-    stacked = csr_array((np.r_[values, np.ones(len(columns))], indices, pointers), shape)
-    return stacked[np.argsort(np.r_[pivots, columns])].tocsc()

@@ -11,7 +11,7 @@ from scipy.sparse import issparse, vstack
 
 from gaugekit._checks import count, non_negative
 from gaugekit._matrices import sparse_matrix
-from gaugekit._types import MatrixLike, Rows
+from gaugekit._types import FloatArray, MatrixLike, Rows
 from gaugekit.errors import InvalidInputError, TooLargeError
 from gaugekit.linalg.elimination import exact_null_space, float_null_space, survey
 from gaugekit.linalg.factorization import factored_null_space
@@ -41,6 +41,22 @@ def null_space(X: MatrixLike | Iterable[MatrixLike], tolerance: float | None = N
     return _solve(next(_checked([X])), tolerance)
 
 
+def sparse_complement(rows: Rows, scale: FloatArray) -> Rows | None:
+    """Return a basis of the rows orthogonal to `rows`, if elimination finds a sparse one."""
+    facts = survey(rows)
+    if facts.whole:
+        null = exact_null_space(rows, facts)[0]
+    else:  # an entry may be rounding error, so the coordinates' known units guide the pivots
+        null = float_null_space(rows, facts._replace(largest=1 / scale))
+    return None if null is None else null.basis.T
+
+
+def complement(rows: Rows, scale: FloatArray) -> Rows:
+    """Return a basis of the rows orthogonal to `rows`."""
+    found = sparse_complement(rows, scale)
+    return null_space(rows).basis.T if found is None else found
+
+
 def _checked(chunks: Iterable[object]) -> Iterator[Rows]:
     width = None
     for i, chunk in enumerate(chunks):
@@ -67,7 +83,7 @@ def _solve(X: Rows, tolerance: float | None) -> NullSpace:
     null = None
     if facts.whole:
         null, bound = exact_null_space(X, facts)
-    elif np.count_nonzero(facts.counts) > _CHEAP_TO_FACTOR and tolerance is None:
+    elif np.count_nonzero(facts.counts) > _CHEAP_TO_FACTOR and (tolerance or 0) < 1e-7:
         null = float_null_space(X, facts)
     if null is not None:
         return null

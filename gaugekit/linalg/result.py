@@ -35,6 +35,11 @@ class NullSpace:
         """The rank of X."""
         return int(self.basis.shape[0]) - self.dimension
 
+    @property
+    def units(self) -> FloatArray:
+        """`scale`, with 1 for an empty column."""
+        return np.where(self.scale, self.scale, 1)
+
     def __repr__(self) -> str:
         sure = "exact" if self.exact else f"gap {self.gap:.1e}"
         return f"<NullSpace of dimension {self.dimension:,}, rank {self.rank:,}, {sure}>"
@@ -55,7 +60,7 @@ def row_errors(X: Rows, null: NullSpace) -> FloatArray:
     E, rng = null.basis, np.random.default_rng(0)
     weights = rng.integers(2**19, 2**20, null.dimension).astype(np.float64)
     if not is_whole(E.data):  # else the test is exact
-        weights /= column_norms(E, np.where(null.scale, null.scale, 1))
+        weights /= column_norms(E, null.units)
     z, size = times(E, weights * rng.choice([-1, 1], len(weights))), times(abs(E), weights)
     z[null.scale == 0] = np.nan  # any entry in a column that was empty is news, however small
     errors = np.abs(times(X, z)) / np.maximum(times(abs(X), size), np.finfo(np.float64).tiny)

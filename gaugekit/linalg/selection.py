@@ -1,19 +1,22 @@
-"""Independent rows, taken greedily in a given order."""
+"""Which coordinates to set to zero, so that no null vector is left."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from gaugekit._checks import require_memory
-from gaugekit._types import IntArray, Rows
+from gaugekit._matrices import as_rows, diagonal
+from gaugekit._types import IntArray
 from gaugekit.linalg.elimination import PRIMES, eliminate, survey
+from gaugekit.linalg.result import NullSpace, is_whole
 
 _BLOCK = 128
 _NEW = 1e-7  # the least part of a row of an orthonormal basis that counts as new
 
 
-def independent_rows(A: Rows, order: IntArray) -> IntArray:
-    """Return each row in `order` that earlier ones do not span. A's columns are independent."""
+def pinnable(null: NullSpace, order: IntArray) -> IntArray:
+    """Return each row of the basis that the rows before it in `order` do not span."""
+    A = as_rows(null.basis if is_whole(null.basis.data) else diagonal(null.units) @ null.basis)
     facts, (n, rank) = survey(A), A.shape
     echelon = eliminate(A, facts, order, PRIMES[0]) if facts.whole else None
     if not facts.whole and n * rank > 2**24:

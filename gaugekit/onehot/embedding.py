@@ -12,6 +12,7 @@ from gaugekit._checks import count, parameters, read_only, require_memory
 from gaugekit._types import Columns, FloatArray, IntArray, Position, Rows, Sequences
 from gaugekit.errors import TooLargeError
 from gaugekit.hierarchy import Hierarchy
+from gaugekit.onehot.axes import axis_vectors
 from gaugekit.onehot.kronecker import KroneckerLayout
 from gaugekit.onehot.layout import Layout
 from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
@@ -140,32 +141,9 @@ class OneHotEmbedding:
         There is one column for each pattern that has some site's first character. At the first
         such site, it is the sum over that site's characters, less the wildcard.
         """
-        from scipy.sparse import csc_array
-
-        layout, sizes = self.layout, self.space.sizes
-        entries = self.n_freedoms * (int(sizes.max()) + 1)
-        require_memory(
-            40 * entries + 40 * self.hierarchy.order * self.n_features,
-            f"A basis of {count(self.n_freedoms)} freedoms",
-            "the gauges that sweep over sites need none",
-        )
-        parts = [np.zeros((4, 0), np.int64)]
-        for k, level in enumerate(layout.levels[1:], 1):
-            rows, codes = layout.patterns(k)
-            keep = (codes == 0).any(axis=1)
-            rows, codes = rows[keep], codes[keep]
-            axis = codes.argmin(axis=1)
-            rest = codes[np.arange(k) != axis[:, None]].reshape(len(rows), k - 1)
-            wildcard = layout.index(self.hierarchy.faces[k][rows, axis], rest)
-            first, stride = layout.index(rows, codes), level.strides[rows, axis]
-            parts.append(np.array([wildcard, first, stride, sizes[level.orbits[rows, axis]] + 1]))
-        wildcard, first, stride, n = np.concatenate(parts, axis=1)
-        pointers = np.r_[0, n.cumsum()]
-        characters = np.arange(pointers[-1]) - np.repeat(pointers[:-1] + 1, n)
-        indices = np.repeat(first, n) + characters * np.repeat(stride, n)
-        indices[pointers[:-1]] = wildcard
-        values = np.where(characters < 0, -1.0, 1.0)
-        return csc_array((values, indices, pointers), (self.n_features, len(n)))
+        g = np.ones((self.space.length, self.space.sizes.max() + 1))
+        g[:, 0] = -1
+        return axis_vectors(self.layout, g, independent=True)
 
     def spanning_set(self) -> IntArray:
         """Return as few encoded sequences as span the rows of the whole design matrix."""

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from gaugekit._checks import require_finite
-from gaugekit._types import FloatArray
+from gaugekit._types import FloatArray, Rows
+from gaugekit.onehot.axes import axis_vectors
 from gaugekit.onehot.layout import layout_of
 from gaugekit.projection import Projection
 from gaugekit.protocols import Embedding
@@ -40,6 +41,9 @@ class SweepProjection(Projection):
         with np.errstate(over="ignore"):
             diagonal = self.layout.product(characters / -wildcard)
         return diagonal if 0 < diagonal.min() <= diagonal.max() < np.inf else None
+
+    def _constraints(self) -> Rows:
+        return axis_vectors(self.layout, self.q, independent=False).T
 
     def _fix(self, theta: FloatArray) -> FloatArray:
         fixed = self.apply(theta)
