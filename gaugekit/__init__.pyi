@@ -3,6 +3,7 @@ from . import linalg as linalg
 from . import orders as orders
 from . import protocols as protocols
 from . import registry as registry
+from . import testing as testing
 from ._checks import measurements as measurements
 from ._types import ByPosition as ByPosition
 from ._types import FloatArray as FloatArray

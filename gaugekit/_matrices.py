@@ -79,7 +79,7 @@ def times(matrix: Rows | Columns | FloatArray, x: FloatArray) -> FloatArray:
 
 def positive_definite(matrix: Rows, name: str) -> Rows:
     """Return the symmetric part of `matrix`, having checked that it is a metric."""
-    from scipy.linalg.lapack import dpotrf
+    from scipy.linalg.lapack import dpstrf
     from scipy.sparse.linalg import splu
 
     def refuse(fault: str) -> InvalidInputError:
@@ -104,7 +104,7 @@ def positive_definite(matrix: Rows, name: str) -> Rows:
         )
     # Elimination down the diagonal meets only positive pivots iff the matrix is definite.
     if unit.nnz > n * n // 20:
-        factor, failed = dpotrf(unit.toarray(), overwrite_a=True)
+        factor, _, _, failed = dpstrf(unit.toarray(order="F"), overwrite_a=True)
         least = 0 if failed else factor.diagonal().min() ** 2
     else:
         try:

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from reprlib import repr as brief
-from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gaugekit._matrices import sparse_matrix
 from gaugekit._types import IntArray, MatrixLike, Position, Rows, Sequences
@@ -17,9 +17,6 @@ from gaugekit.errors import InvalidInputError
 from gaugekit.hierarchy import Hierarchy
 from gaugekit.protocols import Embedding
 from gaugekit.space import SequenceSpace
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 
 class _Labelled:

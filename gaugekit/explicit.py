@@ -18,12 +18,14 @@ from gaugekit.linalg.selection import pinnable
 from gaugekit.projection import Projection
 from gaugekit.protocols import Embedding
 
-MAX_DENSE: Final = 20_000  # rows of a dense square matrix
+MAX_DENSE: Final = (
+    15_000  # rows of a dense square matrix; threaded OpenBLAS can crash on larger ones
+)
 _BLOCK = 2**22  # entries that an operator is applied to at a time
 
 
 def to_matrix(operator: Operator) -> FloatArray:
-    """Return an operator, such as P or Λ, as a dense matrix of up to 20,000 rows."""
+    """Return an operator, such as P or Λ, as a dense matrix of up to 15,000 rows."""
     n, m = operator.shape
     _require_dense(max(n, m), "operator", "apply it with @ instead")
     matrix, step = np.empty((n, m)), max(1, _BLOCK // m)
@@ -54,7 +56,7 @@ def orthogonalizes(metric: MatrixLike | Operator, projection: Projection) -> boo
     m = projection.embedding.n_features
     Lambda = _operator(metric, m)
     x, y = np.random.default_rng(0).standard_normal((2, m, 4))
-    fixed, free = projection.apply(x), y - projection.apply(y)
+    fixed, free = projection.fix(x), y - projection.fix(y)
     if np.abs(free).max() < 1e-12:  # there are no freedoms
         return True
     pushed = Lambda @ fixed, Lambda @ free
@@ -66,7 +68,7 @@ def orthogonalizes(metric: MatrixLike | Operator, projection: Projection) -> boo
 def induced_penalty(embedding: Embedding, metric: MatrixLike | Operator) -> FloatArray:
     """Return Δ = (XΛ⁻¹Xᵀ)⁺, so that fᵀΔf is the least θᵀΛθ among the θ that predict f.
 
-    It is dense, with a row for each of up to 20,000 sequences, as in ``space.enumerate()``.
+    It is dense, with a row for each of up to 15,000 sequences, as in ``space.enumerate()``.
     """
     from scipy.linalg import LinAlgError, cholesky, solve_triangular, svd
 

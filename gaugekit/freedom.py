@@ -14,6 +14,7 @@ from gaugekit._types import Columns, FloatArray, IntArray
 from gaugekit.design import all_sequences, design_chunks, feature_name
 from gaugekit.embeddings import Combination, FunctionEmbedding, MatrixEmbedding
 from gaugekit.errors import InvalidInputError
+from gaugekit.hierarchy import Hierarchy
 from gaugekit.linalg.nullspace import null_space
 from gaugekit.linalg.result import NullSpace, default_tolerance, row_errors
 from gaugekit.onehot.embedding import OneHotEmbedding
@@ -121,40 +122,55 @@ def _search(embedding: Embedding, tolerance: float | None) -> NullSpace:
         return _closed_form(embedding)
     if isinstance(embedding, MatrixEmbedding):
         return null_space(embedding.matrix, tolerance)
-    if hasattr(embedding, "spanning_set"):
-        source, codes = "spanning_set()", embedding.space.encode(embedding.spanning_set())
-    elif (hierarchy := getattr(embedding, "depends_on", None)) is not None:
-        source, codes = "depends_on", OneHotEmbedding(TableLayout(hierarchy)).spanning_set()
-    else:
+    declared = declared_spanning_set(embedding)
+    if declared is None:
         remedy = (
             "give depends_on, the sets of positions that each term of a feature sees. A sample of "
             "sequences will not do, since it can miss rare features"
         )
         return null_space(design_chunks(embedding, all_sequences(embedding, remedy)), tolerance)
-
-    null = null_space(design_chunks(embedding, codes), tolerance)
-    trials, done = _trials(embedding.space), 0
-    for X in design_chunks(embedding, trials):
-        X = X.copy()
-        X.eliminate_zeros()
-        errors = row_errors(X, null)
-        if errors.max() > 1000 * (tolerance or default_tolerance(X)):
-            [sequence] = embedding.space.decode(trials[[done + errors.argmax()]])
-            raise InvalidInputError(
-                f"{source} is wrong for {embedding!r}: the sequence {sequence!r} breaks a relation "
-                "between features that it implies. Some feature sees positions together that are "
-                "not declared together; declare them."
-            )
-        done += len(errors)
+    null = null_space(design_chunks(embedding, declared[1]), tolerance)
+    if worst := worst_sequence(
+        embedding, null, trial_sequences(embedding.space, _TRIALS), tolerance
+    ):
+        raise InvalidInputError(
+            f"{declared[0]} is wrong for {embedding!r}: the sequence {worst[0]!r} breaks a "
+            "relation between features that it implies. Some feature sees positions together "
+            "that are not declared together; declare them."
+        )
     return null
 
 
-def _trials(space: SequenceSpace) -> IntArray:
-    """Every sequence of a small space. Else random ones, and some of two letters, to meet runs."""
-    if space.n_sequences <= 16 * _TRIALS:
+def declared_spanning_set(embedding: Embedding) -> tuple[str, IntArray] | None:
+    """Return the name of the embedding's declaration, and the sequences that it says span all."""
+    if hasattr(embedding, "spanning_set"):
+        return "spanning_set", embedding.space.encode(embedding.spanning_set())
+    if (sets := getattr(embedding, "depends_on", None)) is None:
+        return None
+    hierarchy = (
+        sets if isinstance(sets, Hierarchy) else Hierarchy.generated_by(embedding.space, sets)
+    )
+    return "depends_on", OneHotEmbedding(TableLayout(hierarchy)).spanning_set()
+
+
+def worst_sequence(
+    embedding: Embedding, null: NullSpace, codes: IntArray, tolerance: float | None = None
+) -> tuple[str, float] | None:
+    """Return a sequence whose prediction some vector of `null` changes, and by what share."""
+    done = 0
+    for X in design_chunks(embedding, codes):
+        errors = row_errors(X, null)
+        if errors.max() > 1000 * (tolerance or default_tolerance(X)):
+            return embedding.space.decode(codes[[done + errors.argmax()]])[0], errors.max()
+        done += len(errors)
+    return None
+
+
+def trial_sequences(space: SequenceSpace, n: int) -> IntArray:
+    """Return all of a small space. Else `n` random sequences, and some with runs of two letters."""
+    if space.n_sequences <= 16 * n:
         return space.enumerate()
     rng = np.random.default_rng(0)
-    letters = rng.integers(space.sizes.max(), size=(2, _TRIALS // 4, 1))
-    shares = rng.random((_TRIALS // 4, 1))
-    runs = np.where(rng.random((_TRIALS // 4, space.length)) < shares, *letters) % space.sizes
-    return np.vstack([space.sample(_TRIALS, rng=rng), runs])
+    letters, shares = rng.integers(space.sizes.max(), size=(2, n // 4, 1)), rng.random((n // 4, 1))
+    runs = np.where(rng.random((n // 4, space.length)) < shares, *letters) % space.sizes
+    return np.vstack([space.sample(n, rng=rng), runs])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Generic, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gaugekit._checks import parameters, read_only, require_finite, require_memory
 from gaugekit._types import FloatArray, IntArray, Pattern, Position, Sequences, Value
@@ -20,7 +21,6 @@ from gaugekit.space import SequenceSpace
 
 if TYPE_CHECKING:
     import pandas as pd
-    from numpy.typing import ArrayLike
 
 
 class Model(Generic[Value]):

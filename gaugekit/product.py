@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gaugekit._checks import read_only, require_finite
 from gaugekit._types import FloatArray
@@ -15,9 +15,6 @@ from gaugekit.onehot.layout import layout_of
 from gaugekit.onehot.sweep import SweepProjection
 from gaugekit.projection import Projection
 from gaugekit.protocols import Embedding
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 
 class ProductGauge:

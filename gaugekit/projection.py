@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gaugekit._checks import non_negative, parameters, real_array, require_finite
 from gaugekit._matrices import diagonal, positive_definite, sparse_matrix, times
@@ -16,8 +17,6 @@ from gaugekit.design import full_design
 from gaugekit.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
     from gaugekit.protocols import Embedding
 
 Map = Callable[[FloatArray], FloatArray]
@@ -81,7 +80,7 @@ class Projection(ABC):
 
     def _fix(self, theta: FloatArray) -> FloatArray:
         require_finite(theta, "theta")
-        return self.apply(theta)
+        return self.apply(theta).astype(theta.dtype, copy=False)
 
     def contains(self, theta: ArrayLike) -> bool:
         """Return whether `theta` is in this gauge, to half the digits of its largest entry."""

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
-from gaugekit._types import Columns, FloatArray, IntArray, Rows, Sequences
+from gaugekit._types import Columns, FloatArray, IntArray, Position, Rows, Sequences
 
 if TYPE_CHECKING:
     from gaugekit.distribution import Distribution
+    from gaugekit.onehot.layout import Layout
     from gaugekit.projection import Projection
     from gaugekit.space import SequenceSpace
 
 __all__ = [
     "Embedding",
     "Gauge",
+    "HasDependencies",
     "HasDistribution",
     "HasFreedomBasis",
     "HasGram",
+    "HasLayout",
     "HasNames",
     "HasOrders",
     "HasPredict",
@@ -67,6 +71,26 @@ class HasSpanningSet(Protocol):
 
     def spanning_set(self) -> IntArray:
         """Return encoded sequences whose rows span those of every sequence."""
+        ...
+
+
+@runtime_checkable
+class HasDependencies(Protocol):
+    """An embedding whose features see few sites at once. It implies a spanning set."""
+
+    @property
+    def depends_on(self) -> Iterable[Iterable[Position]] | None:
+        """Sets of positions such that each feature is a sum of terms that each see one set."""
+        ...
+
+
+@runtime_checkable
+class HasLayout(Protocol):
+    """An embedding with one indicator per pattern, on which gauges run the site sweep."""
+
+    @property
+    def layout(self) -> Layout:
+        """The order of its features."""
         ...
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from itertools import pairwise
@@ -23,7 +23,8 @@ def limit_threads(n: int) -> Iterator[None]:
 
     The limit holds for the calling thread. Outside such a block it is the first that is set of
     ``GAUGEKIT_NUM_THREADS``, ``NUMBA_NUM_THREADS`` and ``OMP_NUM_THREADS``, or else the number of
-    cores that the process may use.
+    cores that the process may use. Dense factorizations run on BLAS, which obeys
+    ``OMP_NUM_THREADS`` and threadpoolctl.
     """
     if not isinstance(n, int) or n < 1:
         raise InvalidInputError(f"n is {n!r}; give a number of threads, 1 or more.")
@@ -63,7 +64,9 @@ def run_split(task: Callable[[int, int], object], n: int, work: int) -> None:
         for start, stop in ranges:
             task(start, stop)
 
-    helpers = [_pool(os.getpid()).submit(drain) for _ in range(threads - 1)]
+    helpers: list[Future[None]] = []
+    with suppress(RuntimeError):  # no thread can start once the main thread has ended
+        helpers.extend(_pool(os.getpid()).submit(drain) for _ in range(threads - 1))
     try:
         drain()
     finally:

@@ -17,14 +17,14 @@ def blocks(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    variables = {"__name__": "example"}
+    variables = {"__name__": __name__}
     for block in blocks(page):
         exec(compile(block, page.name, "exec"), variables)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    targets = re.findall(r"\]\((?!http)([^)# ]+)[)#]", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
@@ -33,3 +33,15 @@ def test_the_main_job_prints_the_published_values(capsys):
     printed = capsys.readouterr().out
     for value in ["0.8238", "-4.667", "-2.770", "-0.393", "-0.317", "1.177", "0.156", "G41 +1.90"]:
         assert value in printed
+
+
+def test_the_plugin_guide_shows_the_example_as_it_is():
+    guide = (ROOT / "docs/plugins.md").read_text(encoding="utf-8")
+    names = [
+        "pyproject.toml",
+        "test_plugin.py",
+        "gaugekit_example/gauge.py",
+        "gaugekit_example/embedding.py",
+    ]
+    for name in names:
+        assert (ROOT / "docs/examples/gaugekit-example" / name).read_text(encoding="utf-8") in guide

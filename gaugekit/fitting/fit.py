@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import solve
 from scipy.sparse import csr_array, diags_array
 
@@ -17,9 +17,6 @@ from gaugekit.linalg.gram import lower_gram
 from gaugekit.linalg.nullspace import null_space
 from gaugekit.model import Model, require_gauge
 from gaugekit.protocols import Embedding, Gauge
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True)

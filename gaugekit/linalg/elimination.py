@@ -80,11 +80,8 @@ def _proves(X: Rows, E: Columns, facts: Survey) -> bool:
 
 
 def _passes(X: Rows, null: NullSpace) -> bool:
-    if not np.isfinite(null.basis.data).all():
-        return False
-    # A stored zero in an empty column is no news.
-    seen = NullSpace(null.basis, False, 1, null.units)
-    return bool(row_errors(X, seen).max(initial=0) <= default_tolerance(X))
+    finite = np.isfinite(null.basis.data).all()
+    return bool(finite and row_errors(X, null).max(initial=0) <= default_tolerance(X))
 
 
 def typical_first(X: Rows, facts: Survey) -> IntArray:

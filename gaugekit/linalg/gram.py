@@ -21,7 +21,7 @@ def lower_gram(X: Rows) -> FloatArray:
     gram = np.zeros((m, m))
     work = int(np.square(np.diff(X.indptr), dtype=np.float64).sum())
     if work * _BLAS_SPEEDUP > n * m * m:
-        step = max(256, 2**22 // m)
+        step = max(32, 2**21 // m)  # threaded OpenBLAS overruns its buffer on a larger block
         for start in range(0, n, step):
             dsyrk(1, X[start : start + step].toarray().T, 1, gram.T, lower=1, overwrite_c=1)
         return gram.T

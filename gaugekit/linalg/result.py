@@ -62,8 +62,9 @@ def row_errors(X: Rows, null: NullSpace) -> FloatArray:
     if not is_whole(E.data):  # else the test is exact
         weights /= column_norms(E, null.units)
     z, size = times(E, weights * rng.choice([-1, 1], len(weights))), times(abs(E), weights)
-    z[null.scale == 0] = np.nan  # any entry in a column that was empty is news, however small
     errors = np.abs(times(X, z)) / np.maximum(times(abs(X), size), np.finfo(np.float64).tiny)
+    if not null.scale.all():  # any entry in a column that was empty is news, however small
+        errors[times(abs(X), (null.scale == 0) * 1.0) > 0] = 1
     return np.where(np.isnan(errors), 1, errors)
 
 

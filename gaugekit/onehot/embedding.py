@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gaugekit._checks import count, parameters, read_only, require_memory
 from gaugekit._types import Columns, FloatArray, IntArray, Position, Rows, Sequences
@@ -18,9 +18,6 @@ from gaugekit.onehot.layout import Layout
 from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
 from gaugekit.space import SequenceSpace
 from gaugekit.threads import run_split
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 _BLOCK = 512  # sequences looked up together
 

@@ -101,6 +101,9 @@ class Layout(ABC):
         index: IntArray = level.offsets[rows] + np.einsum("ij,ij->i", codes, level.strides[rows])
         return index
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.size:,} parameters on {self.space}>"
+
 
 def layout_of(embedding: object, needed_by: str) -> Layout:
     """Return an embedding's `layout`, or refuse it in the name of `needed_by`."""

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 import gaugekit as gk
 from gaugekit_allorder.gauges import Trivial
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 
 def all_order(space: gk.SequenceSpace) -> gk.OneHotEmbedding:

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from reprlib import repr as brief
-from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import gaugekit as gk
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 
 class Parametric:

@@ -5,11 +5,11 @@ from functools import partial
 
 import gaugefixer
 import numpy as np
-from timing import header, once, peak_bytes, process, row, shown, side_by_side, times
 
 import gaugekit as gk
 from gaugekit_allorder import all_order
 from gaugekit_hierarchical import Hierarchical, k_adjacent, k_order, pairwise
+from timing import header, once, peak_bytes, process, row, shown, side_by_side, times
 
 ALPHABETS = {"protein": gk.PROTEIN, "DNA": gk.DNA, "RNA": gk.RNA}
 KINDS = {
@@ -112,5 +112,10 @@ def main():
         ours(), theirs()
         cached, peer = side_by_side(ours, theirs, seconds=5)
         first = once(process("-c", OURS, NUMBA_CACHE_DIR=empty))
+    lazy, scipy = side_by_side(
+        process("-c", "import gaugekit"), process("-c", "import scipy.sparse.linalg")
+    )
     row("kernels cached", shown(cached), shown(peer), times(cached / peer))
     row("first run, which compiles", shown(first), shown(peer), times(first / peer))
+    header("A new process", "gaugekit", "scipy.sparse.linalg", "Time over scipy's")
+    row("import", shown(lazy), shown(scipy), times(lazy / scipy))

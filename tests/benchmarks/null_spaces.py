@@ -11,11 +11,11 @@ from scipy.linalg import solve_triangular
 from scipy.linalg.blas import dsyrk
 from scipy.linalg.lapack import dpstrf
 from scipy.sparse.linalg import splu
-from timing import REFERENCE, header, limited, peak_bytes, row, shown, side_by_side, times
 
 import gaugekit as gk
 from gaugekit_allorder import all_order
 from gaugekit_hierarchical import Hierarchical, WildType, ZeroSum, pairwise
+from timing import REFERENCE, header, limited, peak_bytes, row, shown, side_by_side, times
 
 
 def gb1(properties=False):
@@ -69,8 +69,9 @@ def sparse_gram(X):
 
 def dense_gram(X):
     gram = np.zeros((X.shape[1],) * 2, order="F")
-    for start in range(0, X.shape[0], 4096):
-        dsyrk(1, X[start : start + 4096].toarray().T, 1, gram, lower=1, overwrite_c=1)
+    step = 4096 if X.shape[1] < 15_000 else 128  # OpenBLAS crashes on a larger block
+    for start in range(0, X.shape[0], step):
+        dsyrk(1, X[start : start + step].toarray().T, 1, gram, lower=1, overwrite_c=1)
     return gram
 
 

@@ -1,0 +1,52 @@
+"""A user's code, with its types asserted."""
+
+from collections.abc import Callable
+from typing import assert_type
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+import gaugekit as gk
+from gaugekit_allorder import Parametric, all_order
+from gaugekit_hierarchical import Hierarchical, ZeroSum, pairwise
+
+
+class Length:
+    """An embedding that inherits from nothing."""
+
+    space = gk.SequenceSpace(gk.DNA, 3)
+    n_features = 1
+
+    def design(self, batch: gk.Sequences) -> "csr_array[np.float64]":
+        return csr_array(np.ones((len(self.space.encode(batch)), 1)))
+
+
+class Least:
+    """A gauge that inherits from nothing."""
+
+    def projection(self, features: gk.Embedding) -> gk.Projection:
+        return gk.MetricGauge(np.ones(features.n_features)).projection(features)
+
+
+space = gk.SequenceSpace(gk.PROTEIN, positions=[39, 40])
+model = gk.fit(pairwise(space), ["VD", "AC"], [0.0, 1.0], gauge=ZeroSum(), beta=1).model
+assert_type(model, gk.Model[float])
+pattern = {39: "V"}
+local = model.fix(Hierarchical(space.region({40: ["L", "F"]}))).fix(Parametric({39: 1, 40: 2.5}))
+assert_type(local.coefficient(pattern), float)
+assert_type(local.predict(np.zeros((1, 2), np.int8)), gk.FloatArray)
+assert_type(local.to_frame(), pd.DataFrame)
+assert_type(gk.variance_components(local).total, float)
+
+batch = gk.Model[gk.FloatArray](all_order(space), np.zeros((441, 2)))
+assert_type(batch.fix(Least()).coefficient({}), gk.FloatArray)
+assert_type(gk.variance_components(batch).by_site[39], gk.FloatArray)
+
+assert_type(Least().projection(Length()).P, "LinearOperator[np.float64]")
+assert_type(gk.freedom_space(Length()).basis, "csc_array[np.float64]")
+assert_type(gk.linalg.null_space(csr_array(np.eye(2))).rank, int)
+assert_type(gk.orders.is_subset(pattern, {}), bool)
+assert_type(gk.registry.gauges(), list[str])
+assert_type(gk.registry.gauge("zero-sum"), Callable[..., gk.Gauge])
+gk.testing.check_gauge(Least(), gk.FunctionEmbedding(space, lambda codes: codes == 0))
