@@ -21,6 +21,7 @@ from .embeddings import FunctionEmbedding as FunctionEmbedding
 from .embeddings import MatrixEmbedding as MatrixEmbedding
 from .embeddings import concatenate as concatenate
 from .embeddings import select as select
+from .errors import ConvergenceError as ConvergenceError
 from .errors import GaugekitError as GaugekitError
 from .errors import IncompatibleEmbeddingError as IncompatibleEmbeddingError
 from .errors import InvalidInputError as InvalidInputError
@@ -32,8 +33,8 @@ from .explicit import gauge_basis as gauge_basis
 from .explicit import induced_penalty as induced_penalty
 from .explicit import orthogonalizes as orthogonalizes
 from .explicit import to_matrix as to_matrix
-from .fitting.fit import Fit as Fit
 from .fitting.fit import fit as fit
+from .fitting.result import Fit as Fit
 from .freedom import FreedomSpace as FreedomSpace
 from .freedom import freedom_space as freedom_space
 from .gauges import BasisGauge as BasisGauge

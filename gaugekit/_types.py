@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 FloatArray: TypeAlias = NDArray[np.floating]
 IntArray: TypeAlias = NDArray[np.int64]
+Indices: TypeAlias = NDArray[np.integer]
 BoolArray: TypeAlias = NDArray[np.bool_]
 Rows: TypeAlias = "csr_array[np.float64]"
 Columns: TypeAlias = "csc_array[np.float64]"

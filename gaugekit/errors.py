@@ -27,3 +27,7 @@ class TooLargeError(InvalidInputError):
 
 class PluginError(GaugekitError):
     """A plugin cannot be found or loaded."""
+
+
+class ConvergenceError(GaugekitError, RuntimeError):
+    """A solver did not reach its tolerance, and so has no result."""

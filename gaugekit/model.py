@@ -33,11 +33,7 @@ class Model(Generic[Value]):
     __slots__ = ("_embedding", "_gauge", "_theta")
 
     def __init__(self, embedding: Embedding, theta: ArrayLike) -> None:
-        if not hasattr(embedding, "n_features"):
-            raise InvalidInputError(
-                f"embedding is {embedding!r}; give an embedding, such as pairwise(space)."
-            )
-        array = parameters(theta, embedding.n_features)
+        array = parameters(theta, require_embedding(embedding).n_features)
         require_memory(array.nbytes, "A copy of theta", "use Projection.fix, which needs no copy")
         require_finite(array, "theta")
         self._embedding, self._theta = embedding, read_only(array.copy())
@@ -171,6 +167,15 @@ def adopt(embedding: Embedding, theta: FloatArray, gauge: Gauge | None) -> Model
 def as_value(array: FloatArray) -> float | FloatArray:
     """Return a float for a single model, and the array for a batch."""
     return array if np.ndim(array) else float(array)
+
+
+def require_embedding(embedding: Embedding) -> Embedding:
+    """Refuse what is not an embedding, such as its name or its factory."""
+    if not hasattr(embedding, "n_features"):
+        raise InvalidInputError(
+            f"embedding is {embedding!r}; give an embedding, such as pairwise(space)."
+        )
+    return embedding
 
 
 def require_gauge(gauge: Gauge) -> Gauge:

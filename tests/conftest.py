@@ -25,3 +25,17 @@ def reference():
     if not folder:
         pytest.skip("GAUGEKIT_REFERENCE_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture(params=["direct", "iterative"])
+def solver(request, monkeypatch):
+    """Send a small fit down the path that a large one takes, too."""
+    if request.param == "iterative":
+        for name in (
+            "solver.MAX_EXACT",
+            "solver._ALWAYS",
+            "solver._LAST_RESORT",
+            "posterior.MAX_EXACT",
+        ):
+            monkeypatch.setattr(f"gaugekit.fitting.{name}", 0)
+    return request.param

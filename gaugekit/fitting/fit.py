@@ -1,31 +1,27 @@
-"""Ridge regression for models of a few thousand parameters."""
+"""Penalized least squares in any gauge."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import sys
+import time
+from collections.abc import Callable, Mapping
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import solve
-from scipy.sparse import csr_array, diags_array
 
-from gaugekit._checks import measurements, non_negative, require_memory, row_weights
-from gaugekit._matrices import times
-from gaugekit._types import Sequences
-from gaugekit.design import feature_orders, stacked_design
-from gaugekit.linalg.gram import lower_gram
-from gaugekit.linalg.nullspace import null_space
-from gaugekit.model import Model, require_gauge
+from gaugekit._checks import measurements, row_weights, whole_number
+from gaugekit._types import FloatArray, MatrixLike, Operator, Sequences
+from gaugekit.errors import InvalidInputError
+from gaugekit.fitting.penalty import default_penalty, given_strengths, metric_penalty
+from gaugekit.fitting.posterior import Posterior
+from gaugekit.fitting.problem import Problem
+from gaugekit.fitting.result import Fit
+from gaugekit.fitting.rows import measured_rows
+from gaugekit.fitting.solver import Solver
+from gaugekit.fitting.validation import cross_validate
+from gaugekit.model import adopt, as_value, require_embedding, require_gauge
 from gaugekit.protocols import Embedding, Gauge
-
-
-@dataclass(frozen=True)
-class Fit:
-    """A fitted model."""
-
-    model: Model
-    beta: float
-    r_squared: float
 
 
 def fit(
@@ -34,23 +30,73 @@ def fit(
     y: ArrayLike,
     *,
     gauge: Gauge,
-    beta: float,
+    beta: ArrayLike | Mapping[int, float] | Literal["cv"] = "cv",
+    metric: MatrixLike | Operator | None = None,
     weights: ArrayLike | None = None,
+    seed: int = 0,
+    progress: bool | Callable[[str], None] = False,
 ) -> Fit:
-    """Minimize ½ Σ w (y − Xθ)² + (β/2) Σ θ², leaving the constant unpenalized, and fix `gauge`."""
-    codes, m = embedding.space.encode(sequences), embedding.n_features
-    y, w = measurements(y, len(codes)), row_weights(weights, len(codes))
-    beta, gauge = non_negative(beta, "beta"), require_gauge(gauge)
-    require_memory(24 * m * m, f"A fit of {m:,} parameters", "use a smaller model")
-    orders = feature_orders(embedding)
-    penalized = np.ones(m) if orders is None else (orders > 0) * 1.0
-    X = stacked_design(embedding, codes)
-    gram = lower_gram(csr_array(diags_array(np.sqrt(w)) @ X).sorted_indices())
-    if beta:
-        gram[np.diag_indices(m)] += beta * penalized
-    else:  # the limit is the least-squares fit with the least penalty
-        C = null_space(X[w > 0]).basis.T.toarray() * penalized
-        gram += C.T @ C * w.mean()
-    theta = solve(gram, times(X.T, (y.T * w).T), lower=True, assume_a="pos")
-    error = w @ (y - X @ theta) ** 2 / (w @ (y - np.average(y, 0, w)) ** 2)
-    return Fit(Model(embedding, theta).fix(gauge), beta, float(1 - np.mean(error)))
+    """Minimize ½ Σ w (y − Xθ)² + (β/2) θᵀΛθ, and express the result in `gauge`.
+
+    `y` is (n,), or (n, k) for k phenotypes, which makes the model a batch. By default Λ is 1 for
+    every feature except those of order 0, so the gauge never changes the predictions. With
+    ``metric=gauge.projection(embedding).metric()``, the minimizer itself lies in the gauge.
+
+    `beta` is a number, one number per order from 1 up, or "cv" to choose these by five-fold
+    cross-validation with `seed`. 0 is the limit β → 0⁺, least squares with the least penalty.
+    `progress` prints to stderr, or is called with each message.
+    """
+    codes = require_embedding(embedding).space.encode(sequences)
+    if not len(codes):
+        raise InvalidInputError("sequences is empty; give at least one measured sequence.")
+    values, w = measurements(y, len(codes)), row_weights(weights, len(codes))
+    Y = np.array(values.reshape(len(codes), -1).T, np.float64, order="C")
+    projection = require_gauge(gauge).projection(embedding)
+    report = progress if callable(progress) else _every_second() if progress else None
+
+    rows = measured_rows(embedding, codes)
+    del codes
+    problem, by_order = Problem(rows, w), metric is None and rows.orders is not None
+    penalty = (
+        default_penalty(rows.m, rows.orders) if metric is None else metric_penalty(rows.m, metric)
+    )
+    held_out = None
+    if isinstance(beta, str) and beta == "cv":
+        penalty, held_out = cross_validate(
+            problem, Y, penalty, whole_number(seed, "seed", 0), report
+        )
+    else:
+        penalty = penalty.at(given_strengths(beta, penalty, by_order))
+
+    solver = Solver(problem, penalty, report)
+    thetas = [solver.solve(column) for column in Y]
+    errors = np.array(
+        [np.sum(w * (f - rows.times(t)) ** 2) for f, t in zip(Y, thetas, strict=True)]
+    )
+    totals = np.array([np.sum(w * (f - np.average(f, weights=w)) ** 2) for f in Y])
+    shape = values.shape[1:]
+    strengths: float | FloatArray = float(penalty.strengths[-1])
+    if by_order and (held_out is not None or isinstance(beta, Mapping) or np.ndim(beta)):
+        strengths = np.r_[0, penalty.strengths[1:]]
+    return Fit(
+        adopt(embedding, np.column_stack(thetas).reshape(-1, *shape), None),
+        gauge,
+        strengths,
+        as_value((1 - errors / np.where(totals, totals, np.inf)).reshape(shape)),  # type: ignore[arg-type]
+        None if held_out is None else as_value(held_out.reshape(shape)),  # type: ignore[arg-type]
+        errors.reshape(shape),
+        Posterior(problem, penalty),
+        projection,
+    )
+
+
+def _every_second() -> Callable[[str], None]:
+    last = -np.inf
+
+    def report(message: str) -> None:
+        nonlocal last
+        if time.monotonic() - last > 1:
+            print(message, file=sys.stderr)
+            last = time.monotonic()
+
+    return report

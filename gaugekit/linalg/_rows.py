@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaugekit._jit import kernel, unsigned
-from gaugekit._types import FloatArray, IntArray
+from gaugekit._types import FloatArray, Indices, IntArray
 
-Indices = NDArray[np.integer]
 Csr = tuple[Indices, Indices, FloatArray]
 
 

@@ -7,11 +7,13 @@ then held against all of X, and those that fail are settled by an SVD, which squ
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import Final
 
 import numpy as np
 from scipy.linalg import solve_triangular, svd
-from scipy.linalg.lapack import dgesv, dpotrs, dpstrf
+from scipy.linalg.lapack import dgetrf, dgetrs, dpotrs, dpstrf
 from scipy.sparse import csc_array
 
 from gaugekit._checks import require_memory
@@ -45,14 +47,16 @@ def factored_null_space(X: Rows, facts: Survey, tolerance: float | None) -> Null
         return with_values(rows, rows.data / norms[rows.indices])
 
     vectors, least = Vectors(np.zeros(0, np.int64), np.arange(m), np.zeros((m, 0))), 1.0
-    untidy = False
-    if not _is_wide(n, m):
+    untidy, floor = False, max(1e-6, 10 * clear)
+    if 0 < n < m and (by_rows := _propose_by_rows(unit(X), floor)):
+        (vectors, least), untidy = by_rows, True
+    elif not _is_wide(n, m):
         sample = unit(_sample(X, m, rng))
         # Common indicators make the best pivots: the other columns are short sums of them.
         counts = facts.counts[filled]
         indicators = np.isclose(norms / facts.largest[filled], np.sqrt(counts))
         favour = np.sqrt(np.where(indicators, np.maximum(counts / n, 1e-3), 1e-4))
-        if proposal := _propose(sample, favour / favour.max(), max(1e-6, 10 * clear), rng):
+        if proposal := _propose(sample, favour / favour.max(), floor):
             vectors, L, least = proposal
             vectors.tidy(probes, zero / 2, norms, facts.whole)
             untidy = _refine(vectors, sample, L, probes, zero / 2)
@@ -111,9 +115,11 @@ def _sample(X: Rows, m: int, rng: np.random.Generator) -> Rows:
     return X[chosen]
 
 
-def _propose(
-    A: Rows, favour: FloatArray, floor: float, rng: np.random.Generator
-) -> tuple[Vectors, FloatArray, float] | None:
+def _solve(L: FloatArray, b: FloatArray) -> FloatArray:
+    return np.asarray(dpotrs(L, b, lower=1)[0])
+
+
+def _propose(A: Rows, favour: FloatArray, floor: float) -> tuple[Vectors, FloatArray, float] | None:
     """Return vectors that span every null vector, and the Cholesky factor of their pivots.
 
     Third comes the pivots' least singular value, which is above `floor`.
@@ -124,23 +130,40 @@ def _propose(
         factor, order, rank, _ = dpstrf(gram, tol=loose, lower=1, overwrite_a=1)
         pivots, free = np.split(order.astype(np.int64) - 1, [rank])
         L = np.asfortranarray(factor[:rank, :rank] / favour[pivots, None])
-        if rank and (least := _least_singular_value(L, rng)) >= floor:
-            if rank == A.shape[0]:  # the pivots form a square, whose solve squares nothing
-                square, rest = A[:, pivots].toarray(order="F"), (-A[:, free]).toarray(order="F")
-                T = dgesv(square, rest, overwrite_a=1, overwrite_b=1)[2]
-            else:
-                below = np.divide(factor[rank:, :rank], -favour[free, None], order="C")
-                T = solve_triangular(L, below.T, "T", True, overwrite_b=True, check_finite=False)
+        if rank and (least := _least_singular_value(partial(_solve, L), rank)) >= floor:
+            below = np.divide(factor[rank:, :rank], -favour[free, None], order="C")
+            T = solve_triangular(L, below.T, "T", True, overwrite_b=True, check_finite=False)
             return Vectors(pivots, free, np.ascontiguousarray(T.T)), L, least
         loose *= 1000  # pivoting can hide a small singular value
     return None
 
 
-def _least_singular_value(L: FloatArray, rng: np.random.Generator) -> float:
-    x = rng.standard_normal(len(L))
-    for _ in range(3):
-        x = dpotrs(L, x / np.linalg.norm(x), lower=1)[0]
-    return float(np.linalg.norm(x) ** -0.5)
+def _propose_by_rows(A: Rows, floor: float) -> tuple[Vectors, float] | None:
+    """Return the null vectors of a wide matrix if its rows are clearly independent, by one LU."""
+    n, m = A.shape
+    factor, swaps, singular = dgetrf(A.toarray().T, overwrite_a=1)
+    square, unmoved = np.asfortranarray(factor[:n]), np.arange(n, dtype=np.int32)
+
+    def solve(x: FloatArray) -> FloatArray:
+        return np.asarray(dgetrs(square, unmoved, dgetrs(square, unmoved, x, trans=1)[0])[0])
+
+    if singular or not (least := _least_singular_value(solve, n)) >= floor:
+        return None
+    order = np.arange(m)
+    for i, j in enumerate(swaps):
+        order[[i, j]] = order[[j, i]]
+    below = np.negative(factor[n:], order="C")
+    T = solve_triangular(square, below.T, "T", True, True, overwrite_b=True, check_finite=False)
+    return Vectors(order[:n], order[n:], np.ascontiguousarray(T.T)), least
+
+
+def _least_singular_value(solve: Callable[[FloatArray], FloatArray], n: int) -> float:
+    """Estimate it from solves with the Gram matrix. It is NaN if they overflow."""
+    x: FloatArray = np.random.default_rng(0).standard_normal(n)
+    with np.errstate(all="ignore"):
+        for _ in range(3):
+            x = solve(x / np.linalg.norm(x))
+        return float(np.linalg.norm(x) ** -0.5)
 
 
 def _refine(vectors: Vectors, A: Rows, L: FloatArray, probes: FloatArray, zero: float) -> bool:
@@ -153,7 +176,7 @@ def _refine(vectors: Vectors, A: Rows, L: FloatArray, probes: FloatArray, zero: 
         if len(bad) * A.nnz > 4 * A.shape[0] * A.shape[1] and 40 * A.nnz > A.shape[0] * A.shape[1]:
             left = as_rows(left).toarray()
         residual = times(left, vectors.T[bad].T) + A[:, vectors.free[bad]].toarray()
-        vectors.T[bad] -= dpotrs(L, times(left.T, residual), lower=1)[0].T
+        vectors.T[bad] -= _solve(L, times(left.T, residual)).T
     return True
 
 

@@ -5,7 +5,8 @@ from typing import assert_type
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
+from scipy.sparse.linalg import LinearOperator
 
 import gaugekit as gk
 from gaugekit_allorder import Parametric, all_order
@@ -43,8 +44,8 @@ batch = gk.Model[gk.FloatArray](all_order(space), np.zeros((441, 2)))
 assert_type(batch.fix(Least()).coefficient({}), gk.FloatArray)
 assert_type(gk.variance_components(batch).by_site[39], gk.FloatArray)
 
-assert_type(Least().projection(Length()).P, "LinearOperator[np.float64]")
-assert_type(gk.freedom_space(Length()).basis, "csc_array[np.float64]")
+assert_type(Least().projection(Length()).P, LinearOperator[np.float64])
+assert_type(gk.freedom_space(Length()).basis, csc_array[np.float64])
 assert_type(gk.linalg.null_space(csr_array(np.eye(2))).rank, int)
 assert_type(gk.orders.is_subset(pattern, {}), bool)
 assert_type(gk.registry.gauges(), list[str])

@@ -1,0 +1,118 @@
+"""Fitting by conjugate gradients."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gaugekit._types import FloatArray
+from gaugekit.errors import ConvergenceError, InvalidInputError
+from gaugekit.fitting.direct import Direct
+from gaugekit.fitting.penalty import Penalty
+from gaugekit.fitting.problem import Problem, norm
+
+MAX_STEPS = 20_000
+_WEAK = 5e-4  # of the weight of a measurement
+
+
+class Iterative:
+    """Conjugate gradients on the high orders, with the low ones solved for exactly at each step.
+
+    The constant and the additive terms carry nearly all of XᵀWX's largest eigenvalues, so what is
+    left converges in tens of steps.
+    """
+
+    def __init__(
+        self, problem: Problem, penalty: Penalty, report: Callable[[str], None] | None = None
+    ) -> None:
+        self.problem, self.penalty, self.report = problem, penalty, report
+        rows, diagonal, sizes = problem.rows, penalty.diagonal, problem.column_sizes
+        weak = diagonal <= (_WEAK * problem.weights.max() if sizes is None else _WEAK**2 * sizes)
+        self.low, self.which, self.plain = None, np.zeros(0, np.int64), False
+        if penalty.metric is None:
+            higher = np.zeros(rows.m, bool) if rows.orders is None else rows.orders > 1
+            self.which, low = problem.low(int(higher.any() and not weak[higher].any()))
+            self.low = Direct(low, penalty.on(self.which)) if len(self.which) else None
+            # A weak penalty hardly shows in the gradient. But steps from 0 that are scaled by the
+            # penalty alone never leave the vectors of least penalty, so they need no help from it.
+            self.plain = bool(np.delete(weak, self.which).any())
+        elif not diagonal.all():
+            raise InvalidInputError(
+                f"beta is 0 with a metric on {rows.m:,} features, where the limit cannot be "
+                "taken; give a positive beta, or no metric."
+            )
+        curvature = diagonal if np.delete(diagonal, self.which).all() else penalty.shape
+        if sizes is not None and not self.plain:
+            curvature = curvature + sizes
+        self.inverse = 1 / np.where(curvature, curvature, 1)
+        self.inverse[self.which] = 0
+
+    def _image(self, direction: FloatArray) -> FloatArray:
+        """Return XᵀWX `direction`, after the low orders have taken up what they can of it."""
+        rows, weights = self.problem.rows, self.problem.weights
+        f = rows.times(direction)
+        if self.low is not None:
+            low = self.low.problem.rows
+            f -= low.times(self.low.inverse(low.transposed_times(weights * f)))
+        f *= weights
+        return rows.transposed_times(f)
+
+    def _settle(self, theta: FloatArray, y: FloatArray, pull: FloatArray | None) -> FloatArray:
+        """Solve for the low orders of θ in place, and return what gradient is left."""
+        if self.low is not None:
+            theta[self.which] = 0
+            rest = y - self.problem.rows.times(theta) if theta.any() else y
+            theta[self.which] = self.low.solve(rest, None if pull is None else pull[self.which])
+        return self.problem.descent(theta, y, self.penalty, pull)
+
+    def solve(
+        self,
+        y: FloatArray,
+        pull: FloatArray | None = None,
+        start: FloatArray | None = None,
+        tolerance: float = 1e-9,
+    ) -> FloatArray:
+        """Return the minimizer, to `tolerance` of the gradient that the low orders leave."""
+        from gaugekit.fitting._kernels import add_penalty, advance
+
+        problem, penalty, root = self.problem, self.penalty, np.sqrt(self.inverse)
+        theta: FloatArray = np.zeros(problem.rows.m)
+        residual = self._settle(theta, y, pull)
+        first = norm(root * residual)
+        rounding = 2e-15 * norm(root * problem.rows.transposed_times(problem.weights * np.abs(y)))
+        if start is not None and not self.plain:
+            theta = start.copy()
+            residual = self._settle(theta, y, pull)
+
+        def target() -> float:
+            """Where only the penalty holds θ, its error is the gradient over the penalty's own."""
+            own = 1e-3 * first if self.plain else 100 * norm(root * penalty.times(theta))
+            if penalty.metric is not None and 0 < own < 100 * rounding:
+                raise ConvergenceError("beta is so small that rounding hides the metric; raise it.")
+            return max(tolerance * min(first, own or first), rounding)
+
+        diagonal, steps = penalty.diagonal * (penalty.metric is None), 0
+        for _ in range(5):  # the running residual drifts, so the true one has the last word
+            size, direction, goal = norm(root * residual) ** 2, self.inverse * residual, target()
+            if size <= (4 * goal) ** 2:
+                return theta
+            while size > goal**2 and steps < MAX_STEPS:
+                image = self._image(direction)
+                if penalty.metric is not None:
+                    image += penalty.times(direction)
+                curvature = add_penalty(direction, diagonal, image)
+                if not curvature > 0:
+                    break
+                size = advance(theta, residual, direction, image, self.inverse, size, curvature)
+                steps += 1
+                if size <= goal**2:
+                    goal = target()
+                if self.report:
+                    self.report(f"step {steps}: gradient {size**0.5 / first:.0e} of its start")
+            residual = self._settle(theta, y, pull)
+        raise ConvergenceError(
+            f"The fit did not converge: after {steps:,} steps the gradient is "
+            f"{norm(root * residual) / first:.1e} of its start, not {goal / first:.0e}. Give a "
+            "larger beta, features of more even sizes, or a better conditioned metric."
+        )

@@ -1,0 +1,115 @@
+"""What a fit's penalty θᵀDθ is."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from reprlib import repr as brief
+
+import numpy as np
+from scipy.sparse import issparse
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
+
+from gaugekit._checks import non_negative, real_array
+from gaugekit._matrices import diagonal, positive_definite, sparse_matrix
+from gaugekit._types import FloatArray, IntArray, MatrixLike, Operator
+from gaugekit.errors import InvalidInputError
+from gaugekit.explicit import to_matrix
+
+
+class Metric:
+    """A metric that is not diagonal."""
+
+    def __init__(self, operator: Operator) -> None:
+        self.operator = operator
+
+    @cached_property
+    def dense(self) -> FloatArray:
+        return positive_definite(
+            sparse_matrix(to_matrix(self.operator), "metric"), "metric"
+        ).toarray()
+
+
+@dataclass(frozen=True, eq=False)
+class Penalty:
+    """D = βΛ, with a strength β for each group of features. Λ is diag(`shape`), or `metric`."""
+
+    groups: IntArray
+    shape: FloatArray
+    metric: Metric | None
+    strengths: FloatArray
+
+    def at(self, strengths: FloatArray) -> Penalty:
+        return replace(self, strengths=strengths)
+
+    def on(self, features: IntArray) -> Penalty:
+        """Return a diagonal penalty's part on some features."""
+        return replace(self, groups=self.groups[features], shape=self.shape[features])
+
+    @cached_property
+    def diagonal(self) -> FloatArray:
+        """D's diagonal, or β everywhere under a metric."""
+        return self.strengths[self.groups] * self.shape
+
+    @property
+    def proper(self) -> bool:
+        """Whether every feature that Λ penalizes has a positive strength."""
+        return bool(self.diagonal[self.shape > 0].all())
+
+    def times(self, theta: FloatArray) -> FloatArray:
+        if self.metric is None:
+            return (theta.T * self.diagonal).T
+        product: FloatArray = self.strengths[0] * (self.metric.operator @ theta)
+        return product
+
+
+def default_penalty(m: int, orders: IntArray | None) -> Penalty:
+    """Return ridge with order 0 left out, and a strength per order."""
+    groups = np.zeros(m, np.int64) if orders is None else orders
+    shape = np.ones(m) if orders is None else (orders > 0) * 1.0
+    return Penalty(groups, shape, None, np.ones(groups.max() + 1))
+
+
+def metric_penalty(m: int, metric: MatrixLike | Operator) -> Penalty:
+    """Return the penalty with one strength and the user's Λ."""
+    groups, one = np.zeros(m, np.int64), np.ones(1)
+    if not isinstance(metric, LinearOperator):
+        if not issparse(metric) and real_array(metric, "metric").ndim == 1:
+            metric = diagonal(real_array(metric, "metric"))
+        metric = aslinearoperator(positive_definite(sparse_matrix(metric, "metric"), "metric"))
+    if metric.shape != (m, m):
+        raise InvalidInputError(f"metric has shape {metric.shape}; give shape ({m}, {m}).")
+    # Many gauges have a diagonal metric, which every solver can make more of.
+    probe = np.random.default_rng(0).uniform(1, 2, m)
+    entries = metric @ np.ones(m)
+    if (entries > 0).all() and np.allclose(metric @ probe, entries * probe, rtol=1e-14, atol=0):
+        return Penalty(groups, entries, None, one)
+    return Penalty(groups, np.ones(m), Metric(metric), one)
+
+
+def given_strengths(beta: object, penalty: Penalty, by_order: bool) -> FloatArray:
+    """Return a strength per group from one number, or from one number per order."""
+    n = len(penalty.strengths)
+    if isinstance(beta, str):
+        raise InvalidInputError(f'beta is {beta!r}; give "cv", a number, or a number per order.')
+    if not isinstance(beta, Mapping) and real_array(beta, "beta").ndim == 0:
+        return np.full(n, non_negative(beta, "beta"))
+    if not by_order:
+        raise InvalidInputError(
+            f"beta is {brief(beta)}; give one number. A number per order needs an embedding that "
+            "declares its features' orders, and no metric."
+        )
+    if isinstance(beta, Mapping):
+        given = dict(beta)
+    else:
+        values = real_array(beta, "beta").tolist()
+        given = dict(enumerate(values, len(values) != n))
+    if not {*np.unique(penalty.groups).tolist()} - {0} <= given.keys() <= {*range(n)} or given.get(
+        0
+    ):
+        raise InvalidInputError(
+            f"beta is {brief(beta)}; give a number for each order from 1 to {n - 1}. Order 0 is "
+            "not penalized: leave it out, or give 0 for it."
+        )
+    return np.array([non_negative(given.get(k, 0), f"beta for order {k}") for k in range(n)])
