@@ -72,6 +72,14 @@ def test_a_custom_embedding_penalizes_all_but_declared_order_0(declared, beta, r
     close(fit.minimizer.theta, least_penalty(X[rows], y, np.ones(20), beta * ties, ties), 1e-7)
 
 
+@pytest.mark.usefixtures("solver")
+def test_many_more_sequences_than_parameters(embedding, rng):
+    codes, y = SPACE.sample(500, brute.random_p(SPACE, rng), rng), rng.normal(size=500)
+    X, orders = brute.design(embedding, codes), brute.orders(embedding)
+    fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), beta=range(1, orders.max() + 1))
+    close(fit.minimizer.theta, np.linalg.solve(X.T @ X + np.diag(orders), X.T @ y), 1e-7)
+
+
 def test_least_squares_does_not_depend_on_the_features_units(rng):
     X, y = rng.normal(size=(30, 6)) @ rng.normal(size=(6, 8)), rng.normal(size=30)
     embedding = gk.MatrixEmbedding(X * np.logspace(-6, 6, 8))

@@ -103,35 +103,28 @@ def scatter(
 
 
 @kernel
-def add_penalty(direction: FloatArray, diagonal: FloatArray, image: FloatArray) -> float:
-    """Add diagonal · direction to `image`, and return the curvature directionᵀ image."""
-    curvature = 0.0
-    for j in range(len(image)):
-        image[j] += diagonal[j] * direction[j]
-        curvature += direction[j] * image[j]
-    return curvature
+def add_and_dot(out: FloatArray, factors: FloatArray, x: FloatArray) -> float:
+    """out += factors · x. Return xᵀ out."""
+    total = 0.0
+    for j in range(len(out)):
+        out[j] += factors[j] * x[j]
+        total += x[j] * out[j]
+    return total
 
 
 @kernel
 def advance(
     x: FloatArray,
     residual: FloatArray,
+    step: float,
     direction: FloatArray,
     image: FloatArray,
-    inverse: FloatArray,
-    size: float,
-    curvature: float,
+    weights: FloatArray,
 ) -> float:
-    """Take one step of conjugate gradients with the preconditioner diag(`inverse`).
-
-    `size` is the residual's squared norm under it, and the new one is returned.
-    """
-    step, new = size / curvature, 0.0
-    for j in range(len(x)):
-        residual[j] -= step * image[j]
-        new += residual[j] * residual[j] * inverse[j]
-    keep = new / size
+    """Move x along `direction`, and the residual with it. Return Σ weights · residual²."""
+    size = 0.0
     for j in range(len(x)):
         x[j] += step * direction[j]
-        direction[j] = inverse[j] * residual[j] + keep * direction[j]
-    return new
+        residual[j] -= step * image[j]
+        size += weights[j] * residual[j] * residual[j]
+    return size

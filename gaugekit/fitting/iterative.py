@@ -11,6 +11,7 @@ from gaugekit.errors import ConvergenceError, InvalidInputError
 from gaugekit.fitting.direct import Direct
 from gaugekit.fitting.penalty import Penalty
 from gaugekit.fitting.problem import Problem, norm
+from gaugekit.fitting.rows import MutationRows
 
 MAX_STEPS = 20_000
 _WEAK = 5e-4  # of the weight of a measurement
@@ -47,6 +48,33 @@ class Iterative:
             curvature = curvature + sizes
         self.inverse = 1 / np.where(curvature, curvature, 1)
         self.inverse[self.which] = 0
+        self._centred = None  # what the data take off `inverse` in the centred part of each table
+        if isinstance(rows, MutationRows) and penalty.uniform and not self.plain:
+            layout = rows.embedding.layout
+            if np.count_nonzero(problem.weights) > 1.5 * layout.rank:
+                counts = rows.transposed_times(problem.weights).clip(0)
+                self._centred = layout.centre, self.inverse * (1 / (1 + counts * self.inverse) - 1)
+
+    def _turn(
+        self, direction: FloatArray, residual: FloatArray, size: float, before: float
+    ) -> float:
+        """Add the preconditioned residual to what is kept of `direction`, and return its size.
+
+        Where there are more sequences than free parameters, the part of a table that lower orders
+        cannot express has a curvature near its patterns' counts. The rest has only the penalty's.
+        """
+        from gaugekit.fitting._kernels import add_and_dot
+
+        if self._centred is None:
+            direction *= size / before
+            add_and_dot(direction, self.inverse, residual)
+            return size
+        centre, change = self._centred
+        scaled = self.inverse * residual + centre(change * centre(residual))
+        size = float(np.einsum("i,i->", scaled, residual))
+        direction *= size / before
+        direction += scaled
+        return size
 
     def _image(self, direction: FloatArray) -> FloatArray:
         """Return XᵀWX `direction`, after the low orders have taken up what they can of it."""
@@ -74,7 +102,7 @@ class Iterative:
         tolerance: float = 1e-9,
     ) -> FloatArray:
         """Return the minimizer, to `tolerance` of the gradient that the low orders leave."""
-        from gaugekit.fitting._kernels import add_penalty, advance
+        from gaugekit.fitting._kernels import add_and_dot, advance
 
         problem, penalty, root = self.problem, self.penalty, np.sqrt(self.inverse)
         theta: FloatArray = np.zeros(problem.rows.m)
@@ -94,17 +122,19 @@ class Iterative:
 
         diagonal, steps = penalty.diagonal * (penalty.metric is None), 0
         for _ in range(5):  # the running residual drifts, so the true one has the last word
-            size, direction, goal = norm(root * residual) ** 2, self.inverse * residual, target()
+            size, goal = norm(root * residual) ** 2, target()
+            direction, before = np.zeros(len(theta)), 1.0
             if size <= (4 * goal) ** 2:
                 return theta
             while size > goal**2 and steps < MAX_STEPS:
-                image = self._image(direction)
+                now = self._turn(direction, residual, size, before)
+                image, before = self._image(direction), now
                 if penalty.metric is not None:
                     image += penalty.times(direction)
-                curvature = add_penalty(direction, diagonal, image)
+                curvature = add_and_dot(image, diagonal, direction)
                 if not curvature > 0:
                     break
-                size = advance(theta, residual, direction, image, self.inverse, size, curvature)
+                size = advance(theta, residual, now / curvature, direction, image, self.inverse)
                 steps += 1
                 if size <= goal**2:
                     goal = target()

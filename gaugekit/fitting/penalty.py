@@ -57,6 +57,11 @@ class Penalty:
         """Whether every feature that Λ penalizes has a positive strength."""
         return bool(self.diagonal[self.shape > 0].all())
 
+    @property
+    def uniform(self) -> bool:
+        """Whether D is one number on each group."""
+        return self.metric is None and bool(np.isin(self.shape, (0, 1)).all())
+
     def times(self, theta: FloatArray) -> FloatArray:
         if self.metric is None:
             return (theta.T * self.diagonal).T

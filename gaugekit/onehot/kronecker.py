@@ -56,7 +56,13 @@ class KroneckerLayout(Layout):
         return {site: int(c) - 1 for site, c in enumerate(np.unravel_index(index, self.shape)) if c}
 
     def sweep(self, theta: FloatArray, out: FloatArray, q: FloatArray, transpose: bool) -> None:
-        sweep_axes(theta, out, self.space.sizes, q, transpose)
+        u, v = (freedom_vector(q), q) if transpose else (q, freedom_vector(q))
+        sweep_axes(theta, out, self.space.sizes, u, v)
+
+    def _step_tables(
+        self, theta: FloatArray, out: FloatArray, u: FloatArray, v: FloatArray
+    ) -> None:
+        sweep_axes(theta, out, self.space.sizes, u, v)
 
     def product(self, weights: FloatArray) -> FloatArray:
         values = np.ones(1)
@@ -77,13 +83,12 @@ class KroneckerLayout(Layout):
 
 
 def sweep_axes(
-    theta: FloatArray, out: FloatArray, sizes: IntArray, q: FloatArray, transpose: bool = False
+    theta: FloatArray, out: FloatArray, sizes: IntArray, u: FloatArray, v: FloatArray
 ) -> None:
-    """Apply P_l or its transpose along the leading axes of θ, which have lengths `sizes` + 1."""
+    """Apply I + v uᵀ along the leading axes of θ, which have lengths `sizes` + 1."""
     from gaugekit.onehot._sweep import sweep_tiles
 
-    q = q.astype(out.dtype, copy=False)
-    u, v = (freedom_vector(q), q) if transpose else (q, freedom_vector(q))
+    u, v = u.astype(out.dtype, copy=False), v.astype(out.dtype, copy=False)
     x, shape = out.reshape(-1), (sizes + 1).tolist()
     source = read_only(x[:0] if theta is out else theta.reshape(-1))
 

@@ -62,6 +62,20 @@ class Layout(ABC):
         """
 
     @abstractmethod
+    def _step_tables(
+        self, theta: FloatArray, out: FloatArray, u: FloatArray, v: FloatArray
+    ) -> None:
+        """Apply I + v uᵀ along every axis, where u and v are 0 at the wildcard."""
+
+    def centre(self, theta: FloatArray) -> FloatArray:
+        """Return θ with each table's mean along each of its axes taken out, and dropped."""
+        u = np.zeros((self.space.length, self.space.sizes.max() + 1))
+        u[:, 1:] = 1 / self.space.sizes[:, None]
+        out = np.empty_like(theta)
+        self._step_tables(theta, out, u, -np.sign(u))
+        return out
+
+    @abstractmethod
     def product(self, weights: FloatArray) -> FloatArray:
         """Return Π weights[site, character] over the characters of each pattern."""
 

@@ -86,6 +86,11 @@ class TableLayout(Layout):
             self._pass(theta, out, orders[::-1], down, g, scales)
             self._pass(out, out, orders, up, spread)
 
+    def _step_tables(
+        self, theta: FloatArray, out: FloatArray, u: FloatArray, v: FloatArray
+    ) -> None:
+        self._pass(theta, out, range(self.hierarchy.order + 1), u, v)
+
     def _shares(self, inverse_lam: FloatArray, dtype: np.dtype[np.floating]) -> list[FloatArray]:
         """Return 1/Z for each orbit U. Z sums Π 1/λ over the sites that each V ⊇ U adds to U."""
         levels, faces = self.hierarchy.levels, self.hierarchy.faces

@@ -9,7 +9,9 @@ from sklearn.linear_model import Ridge
 
 import gaugekit as gk
 from gaugekit_hierarchical import ZeroSum, pairwise
-from timing import REFERENCE, header, once, peak_bytes, row, shown, side_by_side, times
+from timing import REFERENCE, header, limited, once, peak_bytes, row, shown, side_by_side, times
+
+PATIENCE = 40  # seconds
 
 
 def scan(name, alphabet):
@@ -60,8 +62,8 @@ def one_hot(alphabet, sequences):
     return sp.csr_array((np.ones(columns.size), columns.ravel(), pointers), shape)
 
 
-def theirs(alphabet, sequences, y, solver, tolerance, alpha=1):
-    ridge = Ridge(alpha, solver=solver, tol=tolerance, max_iter=10**5)
+def theirs(alphabet, sequences, y, solver, tolerance):
+    ridge = Ridge(1, solver=solver, tol=tolerance, max_iter=10**5)
     ridge.fit(one_hot(alphabet, sequences), y)
     return np.r_[ridge.intercept_, ridge.coef_]
 
@@ -72,17 +74,23 @@ def relative_gradient(X, y, theta):
     return np.linalg.norm(gradient) / np.linalg.norm(np.r_[y.sum(), X.T @ y])
 
 
+def timed_peer(*arguments):
+    results = []
+    return once(lambda: results.append(theirs(*arguments))), results[0]
+
+
 def fastest_peer(data, X):
-    """Each solver at the loosest tolerance that reaches a relative gradient of 1e-8."""
+    """Each solver's time at the loosest tolerance that reaches a relative gradient of 1e-8."""
     found = []
-    for solver in ("lsqr", "sparse_cg"):
-        for tolerance in 10.0 ** -np.arange(5, 14):
-            job, results = partial(theirs, *data, solver, tolerance), []
-            taken = once(lambda job=job, results=results: results.append(job()))
-            if relative_gradient(X, data[2], results[0]) <= 1e-8:
-                found.append((taken, solver, job))
+    for solver, loosest in [("sparse_cg", 6), ("lsqr", 7)]:
+        for tolerance in 10.0 ** -np.arange(loosest, 14, 0.5):
+            run = limited(partial(timed_peer, *data, solver, tolerance), PATIENCE)
+            if run is None:
                 break
-    return min(found, key=lambda entry: entry[0])[1:]
+            if relative_gradient(X, data[2], run[1]) <= 1e-8:
+                found.append((run[0], solver, tolerance))
+                break
+    return min(found, default=(PATIENCE, None, None))
 
 
 def held_out(name, alphabet, sequences, y):
@@ -107,17 +115,16 @@ def main():
         X = one_hot(*data[:2])
         gradient = relative_gradient(X, data[2], ours(*data)[1].minimizer.theta)
         assert gradient <= 1e-8
-        solver, peer = fastest_peer(data, X)
-        mine, other = side_by_side(partial(ours, *data), peer)
-        size = f"{X.shape[0]:,} × {X.shape[1] + 1:,}"
-        row(
-            name,
-            size,
-            shown(mine),
-            f"{gradient:.0e}",
-            f"{shown(other)}, {solver}",
-            times(other / mine),
-        )
+        other, solver, tolerance = fastest_peer(data, X)
+        if other < 3:
+            mine, other = side_by_side(
+                partial(ours, *data), partial(theirs, *data, solver, tolerance)
+            )
+        else:
+            [mine] = side_by_side(partial(ours, *data))
+        size, over = f"{X.shape[0]:,} × {X.shape[1] + 1:,}", "" if solver else "over "
+        peer = f"{over}{shown(other)}, {solver or 'either solver'}"
+        row(name, size, shown(mine), f"{gradient:.0e}", peer, over + times(other / mine))
     if REFERENCE.exists():
         header("Data", "gaugekit", "Time over the amyloid scan's", "Peak MB")
         olson = partial(ours, *scan("gb1_olson2014_scan.csv.gz", gk.PROTEIN))
