@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from . import linalg as linalg
 from . import orders as orders
+from . import plot as plot
 from . import protocols as protocols
 from . import registry as registry
 from . import testing as testing
@@ -12,6 +13,12 @@ from ._types import Orbit as Orbit
 from ._types import Pattern as Pattern
 from ._types import Position as Position
 from ._types import Sequences as Sequences
+from .analysis.approximation import Approximation as Approximation
+from .analysis.approximation import additive_approximation as additive_approximation
+from .analysis.approximation import approximate as approximate
+from .analysis.components import conditional_mean as conditional_mean
+from .analysis.components import orbit_component as orbit_component
+from .analysis.components import order_component as order_component
 from .analysis.effects import strongest_effects as strongest_effects
 from .analysis.variance import VarianceComponents as VarianceComponents
 from .analysis.variance import variance_components as variance_components
@@ -42,6 +49,7 @@ from .gauges import ConstraintGauge as ConstraintGauge
 from .gauges import MetricGauge as MetricGauge
 from .gauges import PinnedGauge as PinnedGauge
 from .hierarchy import Hierarchy as Hierarchy
+from .library import Library as Library
 from .model import Model as Model
 from .onehot.embedding import OneHotEmbedding as OneHotEmbedding
 from .onehot.kronecker import KroneckerLayout as KroneckerLayout

@@ -9,6 +9,7 @@ from gaugekit._types import Columns, FloatArray, IntArray, Position, Rows, Seque
 
 if TYPE_CHECKING:
     from gaugekit.distribution import Distribution
+    from gaugekit.library import Library
     from gaugekit.onehot.layout import Layout
     from gaugekit.projection import Projection
     from gaugekit.space import SequenceSpace
@@ -134,6 +135,6 @@ class HasOrders(Protocol):
 class HasDistribution(Protocol):
     """A gauge whose parameters are read as averages over a distribution of sequences."""
 
-    def distribution(self, space: SequenceSpace, /) -> Distribution:
+    def distribution(self, space: SequenceSpace, /) -> Distribution | Library:
         """Return that distribution, which analyses of a model in this gauge use by default."""
         ...

@@ -4,6 +4,7 @@ import re
 import runpy
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -45,3 +46,29 @@ def test_the_plugin_guide_shows_the_example_as_it_is():
     ]
     for name in names:
         assert (ROOT / "docs/examples/gaugekit-example" / name).read_text(encoding="utf-8") in guide
+
+
+def run_script(monkeypatch, name, *arguments):
+    monkeypatch.setattr("sys.argv", [name, *map(str, arguments)])
+    runpy.run_path(str(ROOT / "docs/examples" / name))
+    plt.close("all")
+
+
+def figures(folder, prefix=""):
+    return sorted(path.name for path in folder.glob(f"{prefix}*.png"))
+
+
+def test_the_gb1_tutorial(tmp_path, monkeypatch, capsys):
+    run_script(monkeypatch, "gb1_tutorial.py", tmp_path)
+    assert figures(tmp_path) == figures(ROOT / "docs/figures", "gb1")
+    shown = re.findall(r"additive R² (\S+)", capsys.readouterr().out)
+    assert " | ".join(shown) in (ROOT / "docs/gb1.md").read_text(encoding="utf-8")
+
+
+def test_the_shine_dalgarno_tutorial(tmp_path, monkeypatch, capsys, reference):
+    run_script(
+        monkeypatch, "shine_dalgarno.py", reference / "shine_dalgarno_landscape.csv.gz", tmp_path
+    )
+    assert figures(tmp_path) == figures(ROOT / "docs/figures", "shine")
+    shown = re.findall(r"mean (\S+)", capsys.readouterr().out)
+    assert " | ".join(shown) in (ROOT / "docs/shine-dalgarno.md").read_text(encoding="utf-8")

@@ -8,22 +8,26 @@ from typing import Generic, cast
 import numpy as np
 
 from gaugekit._types import FloatArray, Orbit, Position, Value
-from gaugekit.distribution import Distribution, DistributionLike
+from gaugekit.analysis.averaging import Averaging, Over, distribution_for
+from gaugekit.distribution import Distribution
 from gaugekit.hierarchy import Hierarchy
+from gaugekit.library import Library
 from gaugekit.model import Model, as_value
+from gaugekit.onehot.embedding import OneHotEmbedding
 from gaugekit.onehot.layout import layout_of
-from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
 
 
 class VarianceComponents(Generic[Value]):
     """The variance of f over sequences drawn from `p`, split among a model's orbits."""
 
-    p: Distribution
+    p: Distribution | Library
     """The distribution that was used."""
     by_order: FloatArray
     """The variance at each order, which is 0 at order 0."""
 
-    def __init__(self, hierarchy: Hierarchy, shares: list[FloatArray], p: Distribution) -> None:
+    def __init__(
+        self, hierarchy: Hierarchy, shares: list[FloatArray], p: Distribution | Library
+    ) -> None:
         self.p, self._hierarchy, self._shares = p, hierarchy, shares
         self.by_order = np.array([level.sum(axis=0, dtype=np.float64) for level in shares])
 
@@ -55,24 +59,34 @@ class VarianceComponents(Generic[Value]):
         return f"<VarianceComponents by order {orders}>"
 
 
-def variance_components(
-    model: Model[Value], p: DistributionLike | None = None
-) -> VarianceComponents[Value]:
+def variance_components(model: Model[Value], p: Over = None) -> VarianceComponents[Value]:
     """Return the variance of f under `p` by order, orbit and site (Claims 23 and 24).
 
-    `p` defaults to the one given to the model's `Hierarchical` gauge, and otherwise to uniform.
+    `p` defaults to the one given to the model's `Hierarchical` or `Empirical` gauge, and otherwise
+    to uniform. In a `Library` orbits correlate, so each one's share is its covariance with f over
+    the library's sequences. The shares still sum to the variance, but may be negative.
     """
+    p = distribution_for(model, p, "variance_components")
     layout = layout_of(model.embedding, "variance_components")
-    p = distribution_for(model, p)
-    scratch = SweepProjection(model.embedding, hierarchical_q(p.table)).fix(model.theta)
-    scratch[0] = 0
-    shares = layout.sum_squares(np.ascontiguousarray(scratch).reshape(layout.size, -1), p.table)
+    fixed = Averaging(p).projection(model.embedding).fix(model.theta)
+    fixed[0] = 0
+    scratch = np.ascontiguousarray(fixed).reshape(layout.size, -1)
+    if isinstance(p, Library):
+        shares = _covariances(OneHotEmbedding(layout), scratch, p)
+    else:
+        shares = layout.sum_squares(scratch, p.table)
     shape = (-1, *model.theta.shape[1:])
     return VarianceComponents(layout.hierarchy, [level.reshape(shape) for level in shares], p)
 
 
-def distribution_for(model: Model[Value], p: DistributionLike | None) -> Distribution:
-    """Return `p` aligned to the model's space, or the default that its gauge gives."""
-    if p is None and model.gauge is not None and hasattr(model.gauge, "distribution"):
-        p = model.gauge.distribution(model.space)
-    return model.space.distribution(p)
+def _covariances(embedding: OneHotEmbedding, theta: FloatArray, p: Library) -> list[FloatArray]:
+    """Return cov(f_U, f) for each orbit, by order. This overwrites `theta`."""
+    f = embedding.predict(theta, p.codes)
+    for column, centred in zip(theta.T, (f - p.weights @ f).T, strict=True):
+        column *= embedding.counts(p.codes, p.weights * centred)
+    shares: list[FloatArray] = []
+    for order, orbits in enumerate(embedding.hierarchy.levels):
+        shares.append(np.empty((len(orbits), theta.shape[1])))
+        for rows, index in embedding.layout.tables(order):
+            shares[-1][rows] = theta[index.reshape(len(rows), -1)].sum(axis=1)
+    return shares

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -53,7 +54,8 @@ class Iterative:
             layout = rows.embedding.layout
             if np.count_nonzero(problem.weights) > 1.5 * layout.rank:
                 counts = rows.transposed_times(problem.weights).clip(0)
-                self._centred = layout.centre, self.inverse * (1 / (1 + counts * self.inverse) - 1)
+                centre = partial(layout.add_means, p=layout.space.distribution().table, factor=-1)
+                self._centred = centre, self.inverse * (1 / (1 + counts * self.inverse) - 1)
 
     def _turn(
         self, direction: FloatArray, residual: FloatArray, size: float, before: float

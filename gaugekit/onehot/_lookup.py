@@ -50,3 +50,20 @@ def add_matches(
                 row = unsigned(index[j])
                 for column in range(theta.shape[1]):
                     out[j, column] += theta[row, column]
+
+
+@kernel
+def add_to_matches(
+    codes: IntArray,
+    level: Level,
+    index: IntArray,
+    weights: FloatArray,
+    out: FloatArray,
+    first: int,
+    last: int,
+) -> None:
+    """Add each sequence's weight to its entry of each table."""
+    for i in range(first, last):
+        _match(codes, level, i, index)
+        for j in range(len(index)):
+            out[unsigned(index[j])] += weights[j]

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gaugekit._checks import count, parameters, read_only, require_memory
+from gaugekit._checks import count, measurements, parameters, read_only, require_memory
 from gaugekit._types import Columns, FloatArray, IntArray, Position, Rows, Sequences
 from gaugekit.errors import TooLargeError
 from gaugekit.hierarchy import Hierarchy
 from gaugekit.onehot.axes import axis_vectors
 from gaugekit.onehot.kronecker import KroneckerLayout
-from gaugekit.onehot.layout import Layout
+from gaugekit.onehot.layout import Layout, Level
 from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
 from gaugekit.space import SequenceSpace
 from gaugekit.threads import run_split
@@ -119,6 +119,24 @@ class OneHotEmbedding:
 
         self._by_block(codes, add)
         return sums.astype(theta.dtype, copy=False).reshape(len(codes), *theta.shape[1:])
+
+    def counts(self, sequences: Sequences, weights: ArrayLike) -> FloatArray:
+        """Return Xᵀw, the total weight of the sequences that match each pattern."""
+        from gaugekit.onehot._lookup import add_to_matches
+
+        codes, sums = self.space.encode(sequences), np.zeros(self.n_features)
+        w = measurements(weights, len(codes), "weights").astype(np.float64).reshape(len(codes))
+
+        def add(block: IntArray, level: Level, own: FloatArray, first: int, last: int) -> None:
+            add_to_matches(block, level, np.empty(len(own), np.int64), own, sums, first, last)
+
+        for start in range(0, len(codes), 8 * _BLOCK):
+            rows = slice(start, start + 8 * _BLOCK)
+            block = codes[rows].T.copy()
+            for level in self.layout.levels:
+                n = len(level.offsets)
+                run_split(partial(add, block, level, w[rows]), n, n * block.shape[1])
+        return sums
 
     def gram(self, theta: FloatArray) -> FloatArray:
         """Return XᵀXθ over all sequences, without enumerating them."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from gaugekit.hierarchy import Hierarchy
 from gaugekit.space import SequenceSpace
 
 SCRATCH = 1024  # entries that a step sums at a time: they stay in the first-level cache
+_GROUP = 2**17  # entries of tables that NumPy handles at a time, in cache
 
 
 class Level(NamedTuple):
@@ -67,12 +69,10 @@ class Layout(ABC):
     ) -> None:
         """Apply I + v uᵀ along every axis, where u and v are 0 at the wildcard."""
 
-    def centre(self, theta: FloatArray) -> FloatArray:
-        """Return θ with each table's mean along each of its axes taken out, and dropped."""
-        u = np.zeros((self.space.length, self.space.sizes.max() + 1))
-        u[:, 1:] = 1 / self.space.sizes[:, None]
-        out = np.empty_like(theta)
-        self._step_tables(theta, out, u, -np.sign(u))
+    def add_means(self, theta: FloatArray, p: FloatArray, factor: float) -> FloatArray:
+        """Add `factor` times each table's mean under `p` along each axis in turn; −1 centres."""
+        u, out = np.pad(p, [(0, 0), (1, 0)]), np.empty_like(theta)
+        self._step_tables(theta, out, u, factor * (1 - freedom_vector(u)) / 2)
         return out
 
     @abstractmethod
@@ -114,6 +114,28 @@ class Layout(ABC):
         level = self.levels[codes.shape[1]]
         index: IntArray = level.offsets[rows] + np.einsum("ij,ij->i", codes, level.strides[rows])
         return index
+
+    def tables(
+        self, order: int, first: IntArray | None = None
+    ) -> Iterator[tuple[IntArray, IntArray]]:
+        """Yield one order's tables in groups of one shape: their rows, and their indices in θ.
+
+        Each site's axis starts at its character `first`, and wraps around.
+        """
+        level, sizes = self.levels[order], self.space.sizes
+        shapes = sizes[level.orbits]
+        by_shape = np.lexsort(shapes.T) if order else np.zeros(1, np.int64)
+        changes = np.flatnonzero(np.diff(shapes[by_shape], axis=0).any(axis=1)) + 1
+        for group in np.split(by_shape, changes):
+            shape = shapes[group[0]].tolist()
+            step = max(1, _GROUP // math.prod(shape))
+            for rows in np.split(group, range(step, len(group), step)):
+                index = level.offsets[rows]
+                for axis, a in enumerate(shape):
+                    start = 0 if first is None else first[level.orbits[rows, axis], None]
+                    steps = (np.arange(a) + start) % a * level.strides[rows, axis, None]
+                    index = index[..., None] + steps.reshape(len(rows), *[1] * axis, a)
+                yield rows, index
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.size:,} parameters on {self.space}>"

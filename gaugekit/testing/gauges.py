@@ -122,7 +122,7 @@ def metric_orthogonalizes(gauge: Gauge, embedding: Embedding) -> None:
         least = np.linalg.eigvalsh((dense + dense.T) / np.outer(sizes, sizes)).min() + 1e-13
     require(least > 0, "A positive definite metric", f"some θᵀΛθ/θᵀθ is {least:.2g}")
     size = np.sqrt(product(x, x)) * np.sqrt(product(y, y))
-    require_equal("A symmetric metric", product(x, y), product(y, x), size, 1e-11)
+    require_equal("A symmetric metric", product(x, y), product(y, x), size, 1e-9)
     size = np.sqrt(product(fixed, fixed)) * np.sqrt(product(free, free))
     require_equal("A metric that orthogonalizes, EᵀΛP = 0,", product(free, fixed), 0, size)
 

@@ -8,9 +8,10 @@ from gaugekit_hierarchical.embeddings import (
     neighbor,
     pairwise,
 )
-from gaugekit_hierarchical.gauges import Hierarchical, WildType, ZeroSum
+from gaugekit_hierarchical.gauges import Empirical, Hierarchical, WildType, ZeroSum
 
 __all__ = [
+    "Empirical",
     "Hierarchical",
     "WildType",
     "ZeroSum",

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import deepcopy
 from reprlib import repr as brief
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import gaugekit as gk
 
@@ -60,6 +62,43 @@ class WildType:
 
     def __repr__(self) -> str:
         return f"WildType({brief(self.sequence)})"
+
+
+class Empirical:
+    """The hierarchical gauge for a real library or an alignment, whose sites are not independent.
+
+    Each table averages to 0 along each axis under the sequences' joint frequencies. Where they do
+    not decide that, each site is treated as replaced by a random character with probability 1e-6.
+    A number for `smoothing` sets that probability whatever the library, and 0 forbids it.
+    """
+
+    def __init__(
+        self,
+        sequences: gk.Sequences,
+        weights: ArrayLike | None = None,
+        smoothing: float | None = None,
+    ) -> None:
+        if hasattr(sequences, "__array__"):
+            self.sequences: gk.Sequences = np.array(sequences)
+        else:
+            self.sequences = (
+                [sequences] if isinstance(sequences, str) else deepcopy(list(sequences))
+            )
+        self.weights = None if weights is None else np.array(weights)
+        self.smoothing = smoothing
+
+    def distribution(self, space: gk.SequenceSpace) -> gk.Library:
+        """Return the library, as a distribution on `space`."""
+        return gk.Library(space, self.sequences, self.weights, self.smoothing)
+
+    def projection(self, embedding: gk.Embedding) -> gk.Projection:
+        """Return the projection onto this gauge."""
+        return self.distribution(gk.layout_of(embedding, "Empirical").space).projection(embedding)
+
+    def __repr__(self) -> str:
+        return (
+            f"Empirical(<{sum(1 for _ in self.sequences):,} sequences>, smoothing={self.smoothing})"
+        )
 
 
 def _averaging(embedding: gk.Embedding, p: gk.FloatArray) -> gk.Projection:

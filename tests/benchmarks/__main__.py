@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-NAMES = ["fixing", "null_spaces", "fitting"]
+NAMES = ["fixing", "null_spaces", "fitting", "analysis"]
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

@@ -94,18 +94,18 @@ def fastest_peer(data, X):
 
 
 def held_out(name, alphabet, sequences, y):
-    test = np.random.default_rng(1).random(len(y)) < 0.2
-    sequences, results = np.array(sequences), []
-    train = alphabet, sequences[~test].tolist(), y[~test]
-    taken = once(lambda: results.extend(ours(*train, beta="cv")))
-
-    def score(model):
-        return 1 - np.mean((y[test] - model.predict(sequences[test])) ** 2) / y[test].var()
-
-    # Ridge predicts what one beta does, and here it may choose that beta on the test set itself.
-    best, alpha = max((score(ours(*train, beta=b)[0]), b) for b in np.logspace(-2, 4, 25))
-    beta = ", ".join(f"{b:.3g}" for b in results[1].beta[1:])
-    row(name, f"{score(results[0]):.5f}", beta, shown(taken), f"{best:.5f}", f"{alpha:.3g}")
+    """Five outer folds. Ridge predicts what one beta does, and picks it on those very folds."""
+    fold, sequences = np.random.default_rng(1).permutation(len(y)) % 5, np.array(sequences)
+    alphas, errors, taken = np.logspace(-1, 2, 13), np.zeros(14), 0
+    for i in range(5):
+        train, fits = (alphabet, sequences[fold != i].tolist(), y[fold != i]), []
+        taken += once(lambda train=train, fits=fits: fits.append(ours(*train, beta="cv")[0])) / 5
+        for j, model in enumerate(fits + [ours(*train, beta=alpha)[0] for alpha in alphas]):
+            errors[j] += np.sum((y[fold == i] - model.predict(sequences[fold == i])) ** 2)
+    default, *ridge = 1 - errors / (len(y) * y.var())
+    row(
+        name, f"{default:.5f}", shown(taken), f"{max(ridge):.5f}", f"{alphas[np.argmax(ridge)]:.3g}"
+    )
 
 
 def main():
@@ -135,8 +135,6 @@ def main():
             times(large / small),
             f"{peak_bytes(olson) / 1e6:.0f}",
         )
-    header(
-        "Data", "Test R², default fit", "Its β by order", "Its time", "Test R², best ridge", "Its α"
-    )
+    header("Data", "Test R², default fit", "Its time", "Test R², best ridge", "Its α")
     for name in sorted(CASES.keys() & {"amyloid scan", "GB1"}):
         held_out(name, *CASES[name]())

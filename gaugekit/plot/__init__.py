@@ -1,0 +1,15 @@
+"""Pictures of a model. They need the extra ``plot``.
+
+Each function draws on `ax`, or on a new figure, and returns the axes. It takes a `Model` and shows
+its parameters in the gauge that it is in; a batch is shown by its mean. Given a `Fit` instead, it
+also marks the parameters that the data do not determine.
+"""
+
+from gaugekit._checks import require_extra
+
+require_extra("matplotlib", "plot")
+
+from gaugekit.plot.heatmaps import additive, couplings, gauges, pairwise  # noqa: E402
+from gaugekit.plot.summaries import along_eta, hasse, logo, variance  # noqa: E402
+
+__all__ = ["additive", "along_eta", "couplings", "gauges", "hasse", "logo", "pairwise", "variance"]

@@ -1,0 +1,156 @@
+"""Logos, bars, curves and diagrams."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gaugekit._checks import require_extra
+from gaugekit._types import Orbit, Pattern
+from gaugekit.analysis.averaging import Over, distribution_for
+from gaugekit.analysis.effects import strongest_effects
+from gaugekit.analysis.variance import variance_components
+from gaugekit.distribution import DistributionLike
+from gaugekit.errors import IncompatibleEmbeddingError, TooLargeError
+from gaugekit.fitting.result import Fit
+from gaugekit.hierarchy import Hierarchy
+from gaugekit.library import Library
+from gaugekit.onehot.layout import layout_of
+from gaugekit.onehot.sweep import hierarchical_q
+from gaugekit.plot.common import BLUE, Subject, axes, by_site, characters, in_region, label, split
+from gaugekit.product import ProductGauge
+from gaugekit.space import DNA, PROTEIN, RNA
+
+_MAX_NODES = 200
+_SAFE = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000"]  # Okabe-Ito
+_FAMILIES = ["KRH", "FWY", "STNQ", "DE", "CGP", "AILMV"]
+
+
+def logo(model: Subject, *, outside: bool = False, ax: Axes | None = None) -> Axes:
+    """Draw the single-site parameters as a logo, with undetermined ones faint.
+
+    Characters that the gauge's p excludes would swamp the rest, and need `outside`.
+    """
+    require_extra("logomaker", "plot")
+    import logomaker
+    import pandas as pd
+
+    shown, undecided = split(model)
+    letters, space = characters(shown), shown.space
+    if max(map(len, letters)) > 1:
+        raise IncompatibleEmbeddingError(
+            f"A logo needs single letters, not {max(letters, key=len)!r}; use plot.additive."
+        )
+    heights = np.nan_to_num(by_site(shown)) * (outside | in_region(shown))
+    families = _FAMILIES if set(letters) - set(DNA + RNA) & set(PROTEIN) else ["C", "G", "A", "TU"]
+    colours = dict.fromkeys(letters, _SAFE[-1])
+    colours.update(
+        {c: _SAFE[i] for i, family in enumerate(families) for c in family if c in colours}
+    )
+    ax = axes(ax, 3 + 0.25 * space.length, 2 + 0.15 * len(letters))
+    if heights.any():
+        frame = pd.DataFrame(heights.T, columns=letters)
+        drawn = logomaker.Logo(frame, ax=ax, color_scheme=colours, flip_below=False)
+        for row, site in np.argwhere((by_site(undecided) > 0) & (heights != 0)):
+            drawn.style_single_glyph(int(site), letters[row], alpha=0.45)
+    if (by_site(undecided) > 0).any():
+        ax.set_title("faint: not determined by the data", loc="right", fontsize=7)
+    label(ax.xaxis, space.positions)
+    ax.set(xlabel="position", ylabel="effect")
+    return ax
+
+
+def variance(model: Subject, p: Over = None, *, ax: Axes | None = None) -> Axes:
+    """Draw the variance at each order under `p`. For a batch, whiskers span its middle 95%."""
+    split(model)
+    by_order = variance_components(model.model if isinstance(model, Fit) else model, p).by_order[1:]  # type: ignore[misc]
+    shares = by_order if by_order.ndim == 2 else by_order[:, None]
+    means, orders = shares.mean(axis=1), np.arange(1, len(shares) + 1)
+    ax = axes(ax, 2.5 + 0.4 * len(orders), 3)
+    bars = ax.bar(orders, means, color=BLUE)
+    ax.bar_label(
+        bars, [f"{mean / (means.sum() or 1):.0%}" for mean in means], fontsize=8, padding=2
+    )
+    if shares.shape[1] > 1:
+        ax.vlines(orders + 0.3, *np.quantile(shares, [0.025, 0.975], axis=1), color="black")
+    ax.set(xticks=orders, xlabel="order", ylabel="variance")
+    ax.margins(y=0.12)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def along_eta(
+    model: Subject,
+    patterns: Iterable[Pattern] | None = None,
+    p: DistributionLike | None = None,
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw parameters in the (λ, p) gauges as η = λ/(1 + λ) goes from 0 to 1.
+
+    By default they are the constant and the six strongest effects. A line is dashed if the data do
+    not determine it at η = 1. A model without every order has no gauge at η = 0 itself.
+    """
+    shown, _ = split(model)
+    over = distribution_for(shown, p, "along_eta")
+    over = over.space.frequencies(over.codes, over.weights) if isinstance(over, Library) else over
+    chosen = list(patterns or [{}, *(pattern for pattern, _ in strongest_effects(shown, 6, over))])
+    etas = np.linspace(0, 1, 41)
+    etas[0] = 0 if layout_of(shown.embedding, "along_eta").complete else 1e-3
+    values = []
+    for eta in etas:
+        q = hierarchical_q(eta * over.table)
+        q[:, 0] = eta - 1
+        fixed = shown.fix(ProductGauge(q))
+        values.append([fixed.coefficient(pattern) for pattern in chosen])
+    undecided = split(model.fix(ProductGauge(q)))[1]
+    ax = axes(ax, 6.5, 3.5)
+    ax.axhline(0, color="0.8", linewidth=0.8)
+    for i, (pattern, curve) in enumerate(zip(chosen, np.transpose(values), strict=True)):
+        name = ":".join(f"{at}{c}" for at, c in pattern.items()) or "constant"
+        style = "--" if undecided.coefficient(pattern) else "-"
+        ax.plot(etas, curve, style, color=_SAFE[(i - 1) % len(_SAFE)], label=f" {name}")
+    title = "dashed: not determined" if any(map(undecided.coefficient, chosen)) else None
+    legend = ax.legend(
+        loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8, title=title, title_fontsize=7
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    ax.set(xlim=(0, 1), xlabel="η = λ/(1 + λ)", ylabel="parameter")
+    return ax
+
+
+def hasse(hierarchy: Hierarchy, *, ax: Axes | None = None) -> Axes:
+    """Draw a hierarchy of up to 200 orbits, each joined to those just above it."""
+    if len(hierarchy) > _MAX_NODES:
+        raise TooLargeError(
+            f"hierarchy has {len(hierarchy):,} orbits and a diagram may have {_MAX_NODES}; "
+            "truncate it, or use fewer sites."
+        )
+    orbits, widest = iter(hierarchy), max(map(len, hierarchy.levels))
+    places: dict[Orbit, tuple[float, int]] = {}
+    for order, level in enumerate(hierarchy.levels):
+        places.update({next(orbits): ((i + 0.5) / len(level), order) for i in range(len(level))})
+    ax = axes(ax, 1.5 + 0.75 * widest, 1.2 + 0.9 * hierarchy.order)
+    for below, above in hierarchy.graph().edges:
+        ax.plot(*zip(places[below], places[above], strict=True), color="0.65", linewidth=0.8)
+    box = {"boxstyle": "round", "facecolor": "white", "edgecolor": BLUE}
+    for orbit, (x, y) in places.items():
+        text, turn = ", ".join(map(str, orbit)) or "constant", 90 * (widest > 20 and y > 0)
+        ax.text(
+            x,
+            y,
+            text,
+            ha="center",
+            va="center",
+            fontsize=8,
+            bbox=box,
+            rotation=turn,
+            parse_math=False,
+        )
+    ax.set(xlim=(0, 1), ylim=(-0.4, hierarchy.order + 0.4), ylabel="order")
+    ax.set(xticks=[], yticks=range(hierarchy.order + 1))
+    ax.spines[["top", "right", "bottom"]].set_visible(False)
+    return ax
