@@ -180,3 +180,22 @@ def sum_squares(
                     head[j] += weight * row[j]
         for j in range(batch):
             out[i, j] = x[t + j]
+
+
+@kernel
+def average_axis(x: FloatArray, p: FloatArray, square: bool, first: int, last: int) -> None:
+    """In x[:, :, first:last], put the characters' mean in the first one's place.
+
+    With `square`, the wildcard and the mean are those of x².
+    """
+    for i in range(len(x)):
+        for start in range(first, last, 2048):
+            stop = min(start + 2048, last)
+            wild, mean = x[i, 0, start:stop], x[i, 1, start:stop]
+            for j in range(len(mean)):
+                wild[j] *= wild[j] if square else 1
+                mean[j] *= p[0] * (mean[j] if square else 1)
+            for c in range(2, x.shape[1]):
+                weight, row = p[c - 1], x[i, c, start:stop]
+                for j in range(len(mean)):
+                    mean[j] += weight * row[j] * (row[j] if square else 1)

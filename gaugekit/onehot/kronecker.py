@@ -71,13 +71,14 @@ class KroneckerLayout(Layout):
         return values
 
     def sum_squares(self, theta: FloatArray, p: FloatArray) -> list[FloatArray]:
-        flat = theta.reshape(-1)
-        run_split(lambda i, j: np.square(flat[i:j], out=flat[i:j]), flat.size, flat.size)
+        from gaugekit.onehot._sweep import average_axis
+
         sums = theta
-        for site, a in enumerate(self.space.sizes):  # keep the wildcard, and average the rest
-            weights = np.zeros((2, a + 1), theta.dtype)
-            weights[0, 0], weights[1, 1:] = 1, p[site, :a]
-            sums = weights @ sums.reshape(2**site, a + 1, -1)
+        for site, size in enumerate(self.shape):  # each axis shrinks to (wildcard, mean)
+            x = sums.reshape(2**site, size, -1)
+            task = partial(average_axis, x, p[site].astype(x.dtype), site == 0)
+            run_split(task, x.shape[2], x.size)
+            sums = x[:, :2]
         sums, bits = sums.reshape(-1, theta.shape[1]), 2 ** np.arange(self.space.length)[::-1]
         return [sums[bits[orbits].sum(axis=1)] for orbits in self.hierarchy.levels]
 
