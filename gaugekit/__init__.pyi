@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import io as io
 from . import linalg as linalg
 from . import orders as orders
 from . import plot as plot
@@ -64,4 +65,6 @@ from .space import DNA as DNA
 from .space import PROTEIN as PROTEIN
 from .space import RNA as RNA
 from .space import SequenceSpace as SequenceSpace
+from .storage.archive import load as load
+from .storage.archive import save as save
 from .threads import limit_threads as limit_threads

@@ -59,14 +59,32 @@ class Hierarchy:
     @classmethod
     def generated_by(cls, space: SequenceSpace, orbits: Iterable[Iterable[Position]]) -> Hierarchy:
         """Return the smallest hierarchy that holds `orbits`."""
-        levels = _levels(_site_tuples(space, orbits) | {()})
-        _require_orbits(2 ** (len(levels) - 1))
+        return cls._closure(space, _levels(_site_tuples(space, orbits)))
+
+    @classmethod
+    def _closure(cls, space: SequenceSpace, given: list[IntArray]) -> Hierarchy:
+        """Close orbits that are given by order, as rows of ascending sites that may repeat."""
+        _require_orbits(2 ** (len(given) - 1))
+        levels = [np.zeros((1, 0), np.int64), *map(_sorted_distinct, given[1:])]
         for k in range(len(levels) - 1, 1, -1):
             _require_orbits(sum(map(len, levels)) + k * len(levels[k]) // 8)
             subsets = [np.delete(levels[k], axis, axis=1) for axis in range(k)]
             levels[k - 1] = _sorted_distinct(np.concatenate([levels[k - 1], *subsets]))
         _require_orbits(sum(map(len, levels)))
         return cls._closed(space, levels)
+
+    @classmethod
+    def _checked(cls, space: SequenceSpace, levels: list[IntArray]) -> Hierarchy:
+        """Take `levels` from a file. Kernels trust them, so they must be exactly a hierarchy's."""
+        valid = all(
+            level.dtype == np.int64
+            and level.shape[1:] == (k,)
+            and (np.diff(level, prepend=-1, append=space.length) > 0).all()
+            for k, level in enumerate(levels)
+        )
+        if not valid or (hierarchy := cls._closure(space, levels)) != cls._closed(space, levels):
+            raise NotHierarchicalError("The stored orbits are no hierarchy; save the model again.")
+        return hierarchy
 
     @classmethod
     def up_to_order(cls, space: SequenceSpace, order: int) -> Hierarchy:
@@ -219,7 +237,7 @@ def _levels(orbits: set[tuple[int, ...]]) -> list[IntArray]:
 def _sorted_distinct(rows: IntArray) -> IntArray:
     """As `np.unique(rows, axis=0)`, which is ten times slower."""
     rows = rows[np.lexsort(rows.T[::-1])]
-    distinct: IntArray = rows[np.r_[True, (rows[1:] != rows[:-1]).any(axis=1)]]
+    distinct: IntArray = rows[np.diff(rows, axis=0, prepend=-1).any(axis=1)]
     return distinct
 
 

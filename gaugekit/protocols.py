@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from gaugekit._types import Columns, FloatArray, IntArray, Position, Rows, Sequences
@@ -25,6 +25,7 @@ __all__ = [
     "HasNames",
     "HasOrders",
     "HasPredict",
+    "HasRecipe",
     "HasSpanningSet",
 ]
 
@@ -128,6 +129,15 @@ class HasOrders(Protocol):
 
     def feature_orders(self) -> IntArray | None:
         """Return the order of each feature, or None if they have none."""
+        ...
+
+
+@runtime_checkable
+class HasRecipe(Protocol):
+    """An embedding or a gauge that `save` can store."""
+
+    def recipe(self) -> tuple[str, Mapping[str, object]]:
+        """Return its registry name and the keyword arguments that make it, less the space."""
         ...
 
 

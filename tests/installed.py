@@ -21,6 +21,7 @@ with tempfile.TemporaryDirectory() as folder:
     def python(*arguments):
         return subprocess.check_output([sys.executable, "-I", *arguments], cwd=folder, text=True)
 
-    shutil.copy(Path(__file__).parent.parent / "docs/examples/gb1.py", folder)
-    assert "constant -4.667" in python("gb1.py")
+    command = shutil.which("gaugekit", path=Path(sys.executable).parent)
+    assert "constant -4.667" in python(command, "example")
+    assert "mutagenized(wild_type, rate=0.1)" in python(command, "plugins")
     assert "[gaugekit-example 1.0]" in python("-c", FIND_PLUGIN)

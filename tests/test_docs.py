@@ -29,13 +29,6 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_main_job_prints_the_published_values(capsys):
-    runpy.run_path(str(ROOT / "docs/examples/gb1.py"))
-    printed = capsys.readouterr().out
-    for value in ["0.8238", "-4.667", "-2.770", "-0.393", "-0.317", "1.177", "0.156", "G41 +1.90"]:
-        assert value in printed
-
-
 def test_the_plugin_guide_shows_the_example_as_it_is():
     guide = (ROOT / "docs/plugins.md").read_text(encoding="utf-8")
     names = [

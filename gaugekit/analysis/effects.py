@@ -9,6 +9,7 @@ import numpy as np
 from gaugekit._checks import whole_number
 from gaugekit._types import Position, Value
 from gaugekit.analysis.averaging import Averaging, Over, distribution_for
+from gaugekit.design import feature_orders
 from gaugekit.library import Library
 from gaugekit.model import Model, as_value
 from gaugekit.onehot.embedding import OneHotEmbedding
@@ -25,16 +26,28 @@ def strongest_effects(
     """
     embedding = OneHotEmbedding(layout_of(model.embedding, "strongest_effects"))
     p, n = distribution_for(model, p, "strongest_effects"), whole_number(n, "n", 0)
-    theta, orders = Averaging(p).projection(embedding).fix(model.theta), embedding.feature_orders()
-    seen = (
-        p.frequencies(embedding)
-        if isinstance(p, Library)
-        else embedding.layout.product(np.sign(p.table))
-    )
-    wanted = (seen > 0) & (
-        orders > 0 if order is None else orders == whole_number(order, "order", 1)
-    )
+    fixed = model.fix(Averaging(p))
+    return [
+        (embedding.pattern(i), cast(Value, as_value(fixed.theta[i])))
+        for i in largest_parameters(fixed, n, order)
+    ]
+
+
+def largest_parameters(model: Model[Value], n: int, order: int | None = None) -> list[int]:
+    """Return the indices of the largest parameters that the gauge's p allows, less the constant."""
+    embedding, theta = model.embedding, model.theta
+    orders = feature_orders(embedding)
+    wanted = np.ones(len(theta), bool) if orders is None else orders > 0
+    if order is not None:
+        wanted &= orders == whole_number(order, "order", 1)
+    if hasattr(embedding, "layout"):
+        p = distribution_for(model, None, "strongest_effects")
+        seen = (
+            p.frequencies(embedding)
+            if isinstance(p, Library)
+            else embedding.layout.product(np.sign(p.table))
+        )
+        wanted &= seen > 0
     sizes = np.where(wanted, np.abs(theta if theta.ndim == 1 else theta.mean(axis=1)), -1)
     top = np.sort(np.argpartition(-sizes, min(n, len(sizes) - 1))[:n])
-    top = top[np.argsort(-sizes[top], kind="stable")]
-    return [(embedding.pattern(i), cast(Value, as_value(theta[i]))) for i in top if wanted[i]]
+    return [int(i) for i in top[np.argsort(-sizes[top], kind="stable")] if wanted[i]]

@@ -91,7 +91,7 @@ def fit(
 
 
 def _every_second() -> Callable[[str], None]:
-    last = -np.inf
+    last = time.monotonic()
 
     def report(message: str) -> None:
         nonlocal last

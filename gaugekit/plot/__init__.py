@@ -9,7 +9,18 @@ from gaugekit._checks import require_extra
 
 require_extra("matplotlib", "plot")
 
-from gaugekit.plot.heatmaps import additive, couplings, gauges, pairwise  # noqa: E402
-from gaugekit.plot.summaries import along_eta, hasse, logo, variance  # noqa: E402
+from gaugekit.plot.heatmaps import additive, couplings, gauges, pairwise
+from gaugekit.plot.report import write_report
+from gaugekit.plot.summaries import along_eta, hasse, logo, variance
 
-__all__ = ["additive", "along_eta", "couplings", "gauges", "hasse", "logo", "pairwise", "variance"]
+__all__ = [
+    "additive",
+    "along_eta",
+    "couplings",
+    "gauges",
+    "hasse",
+    "logo",
+    "pairwise",
+    "variance",
+    "write_report",
+]

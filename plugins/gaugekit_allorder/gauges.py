@@ -39,6 +39,10 @@ class Parametric:
             embedding
         )
 
+    def recipe(self) -> tuple[str, dict[str, object]]:
+        """Return what `gaugekit.save` stores."""
+        return "parametric", {"lam": self.lam, "p": self.p}
+
     def __repr__(self) -> str:
         return f"Parametric({brief(self.lam)}{'' if self.p is None else f', {self.p}'})"
 
@@ -49,6 +53,10 @@ class Trivial(Parametric):
     def __init__(self) -> None:
         super().__init__(0)
 
+    def recipe(self) -> tuple[str, dict[str, object]]:
+        """Return what `gaugekit.save` stores."""
+        return "trivial", {}
+
     def __repr__(self) -> str:
         return "Trivial()"
 
@@ -58,6 +66,10 @@ class Equitable(Parametric):
 
     def __init__(self, p: gk.DistributionLike | None = None) -> None:
         super().__init__(1, p)
+
+    def recipe(self) -> tuple[str, dict[str, object]]:
+        """Return what `gaugekit.save` stores."""
+        return "equitable", {"p": self.p}
 
     def __repr__(self) -> str:
         return f"Equitable({'' if self.p is None else self.p})"
@@ -71,6 +83,10 @@ class Euclidean:
         if hasattr(embedding, "layout"):
             return Parametric(embedding.space.sizes).projection(embedding)
         return gk.MetricGauge(np.ones(embedding.n_features)).projection(embedding)
+
+    def recipe(self) -> tuple[str, dict[str, object]]:
+        """Return what `gaugekit.save` stores."""
+        return "euclidean", {}
 
     def __repr__(self) -> str:
         return "Euclidean()"

@@ -27,6 +27,10 @@ class Hierarchical:
         space = gk.layout_of(embedding, "Hierarchical").space
         return _averaging(embedding, self.distribution(space).table)
 
+    def recipe(self) -> tuple[str, dict[str, object]]:
+        """Return what `gaugekit.save` stores."""
+        return "hierarchical", {"p": self.p}
+
     def __repr__(self) -> str:
         return f"Hierarchical({self.p})"
 
@@ -37,6 +41,10 @@ class ZeroSum:
     def projection(self, embedding: gk.Embedding) -> gk.Projection:
         """Return the projection onto this gauge."""
         return _averaging(embedding, gk.layout_of(embedding, "ZeroSum").space.distribution().table)
+
+    def recipe(self) -> tuple[str, dict[str, object]]:
+        """Return what `gaugekit.save` stores."""
+        return "zero-sum", {}
 
     def __repr__(self) -> str:
         return "ZeroSum()"
@@ -59,6 +67,10 @@ class WildType:
         except gk.InvalidInputError as error:
             raise gk.InvalidInputError(str(error).replace("sequences[0]", "sequence")) from None
         return _averaging(embedding, np.equal.outer(codes, np.arange(space.sizes.max())) * 1.0)
+
+    def recipe(self) -> tuple[str, dict[str, object]]:
+        """Return what `gaugekit.save` stores."""
+        return "wild-type", {"sequence": self.sequence}
 
     def __repr__(self) -> str:
         return f"WildType({brief(self.sequence)})"
@@ -94,6 +106,14 @@ class Empirical:
     def projection(self, embedding: gk.Embedding) -> gk.Projection:
         """Return the projection onto this gauge."""
         return self.distribution(gk.layout_of(embedding, "Empirical").space).projection(embedding)
+
+    def recipe(self) -> tuple[str, dict[str, object]]:
+        """Return what `gaugekit.save` stores."""
+        return "empirical", {
+            "sequences": self.sequences,
+            "weights": self.weights,
+            "smoothing": self.smoothing,
+        }
 
     def __repr__(self) -> str:
         return (

@@ -33,5 +33,8 @@ class KmerCounts:
     def feature_orders(self) -> gk.IntArray:
         return np.where(np.arange(self.n_features) == 0, 0, self.k)
 
+    def recipe(self) -> tuple[str, dict[str, object]]:
+        return "kmer-counts", {"k": self.k}
+
     def __repr__(self) -> str:
         return f"KmerCounts({self.space}, k={self.k})"

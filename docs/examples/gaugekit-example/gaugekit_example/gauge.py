@@ -26,3 +26,6 @@ class Mutagenized:
         space = gk.layout_of(embedding, "Mutagenized").space
         q = [np.append(0, p) for p in self.distribution(space)]
         return gk.ProductGauge(q).projection(embedding)
+
+    def recipe(self) -> tuple[str, dict[str, object]]:
+        return "mutagenized", {"wild_type": self.wild_type, "rate": self.rate}

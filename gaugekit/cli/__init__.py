@@ -1,0 +1,15 @@
+"""The command ``gaugekit``. Commands import what they need when they run, so that help is quick."""
+
+import sys
+from importlib.util import find_spec
+
+
+def main() -> None:
+    """Run the command line."""
+    if not find_spec("click"):
+        sys.exit(
+            'The command needs the extra "cli". In a clone of gaugekit, run: pip install ".[cli]"'
+        )
+    from gaugekit.cli.commands import gaugekit
+
+    gaugekit()

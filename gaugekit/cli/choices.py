@@ -1,0 +1,142 @@
+"""From names and text on the command line to embeddings and gauges."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+import gaugekit as gk
+
+if TYPE_CHECKING:
+    from gaugekit.io import Measurements
+
+Made = TypeVar("Made")
+
+
+def alphabet(text: str | None) -> str | None:
+    """Return a named alphabet, or the letters given."""
+    return text and {"DNA": gk.DNA, "RNA": gk.RNA, "PROTEIN": gk.PROTEIN}.get(
+        text.upper(), text.upper()
+    )
+
+
+def position(text: str) -> int | str:
+    return int(text) if text.strip().removeprefix("-").isdecimal() else text.strip()
+
+
+def strengths(text: str) -> str | float | list[float]:
+    """Return `beta` from "cv", a number, or numbers with commas between them."""
+    try:
+        numbers = [float(part) for part in text.split(",")]
+    except ValueError:
+        return text
+    return numbers if len(numbers) > 1 else numbers[0]
+
+
+def _pairs(texts: Iterable[str], flag: str) -> dict[str, str]:
+    for text in texts:
+        if "=" not in text:
+            raise click.UsageError(f"{flag} has {text!r}; write it as NAME=VALUE.")
+    return dict(text.split("=", 1) for text in texts)
+
+
+def _value(text: str, parameter: inspect.Parameter | None) -> object:
+    """Read a number or a list, unless the parameter takes text: 0011 may be a sequence."""
+    if parameter is not None and str(parameter.annotation).removeprefix("<class '").startswith(
+        "str"
+    ):
+        return text
+    try:
+        return json.loads({"inf": "Infinity"}.get(text, text))
+    except ValueError:
+        return text
+
+
+def _call(
+    factory: Callable[..., Made], flag: str, options: Iterable[str], *first: object, **found: object
+) -> Made:
+    signature = inspect.signature(factory)
+    given = {k: _value(v, signature.parameters.get(k)) for k, v in _pairs(options, flag).items()}
+    try:
+        bound = signature.bind(*first, **found | given)
+    except TypeError as error:
+        raise click.UsageError(f"{error}; set the right ones with {flag} NAME=VALUE.") from None
+    try:
+        return factory(*bound.args, **bound.kwargs)
+    except TypeError as error:
+        raise click.UsageError(
+            f"{flag} gives {given}, of which one has the wrong type: {error}."
+        ) from None
+
+
+def embedding(name: str, options: Iterable[str], space: gk.SequenceSpace) -> gk.Embedding:
+    return _call(gk.registry.embedding(name), "--model-option", options, space)
+
+
+@dataclass(frozen=True)
+class GaugeChoice:
+    """A gauge's name, and the flags that fill in its arguments by their names."""
+
+    name: str
+    options: tuple[str, ...]
+    region: str | None
+    alignment: Path | None
+    wild_type: str | None
+
+    def make(self, space: gk.SequenceSpace, data: Measurements | None = None) -> gk.Gauge:
+        factory, found = gk.registry.gauge(self.name), dict[str, object]()
+        takes, given = inspect.signature(factory).parameters, _pairs(self.options, "--gauge-option")
+        if self.region is not None and self.alignment is not None:
+            raise click.UsageError("--region and --alignment both give p; use one of them.")
+        if self.region is not None and "p" in takes:
+            allowed = _pairs(self.region.split(","), "--region")
+            found["p"] = space.region(
+                {position(at): c.strip().upper() for at, c in allowed.items()}
+            )
+        elif self.alignment is not None and "p" in takes:
+            found["p"] = gk.io.read_distribution(self.alignment, space)
+        elif self.alignment is not None and "sequences" in takes:
+            found["sequences"] = _in_space(gk.io.read_alignment(self.alignment), space)
+        elif self.region is not None or self.alignment is not None:
+            flag = "--alignment" if self.region is None else "--region"
+            raise click.UsageError(
+                f"The gauge {self.name} does not use {flag}; try --gauge hierarchical."
+            )
+        elif data is not None and "sequences" in takes:
+            found["sequences"] = data.sequences
+        wild_type = data.wild_type if data else self.wild_type and self.wild_type.upper()
+        found |= {
+            name: wild_type for name in ("sequence", "wild_type") if name in takes and wild_type
+        }
+        if self.wild_type and not data and not found.keys() & {"sequence", "wild_type"}:
+            raise click.UsageError(
+                f"The gauge {self.name} does not use --wild-type; try --gauge wild-type."
+            )
+        sources = {"p": "--region or --alignment", "sequences": "--alignment"}
+        for name, flag in (
+            sources | dict.fromkeys(("sequence", "wild_type"), "--wild-type")
+        ).items():
+            if (
+                name in takes
+                and takes[name].default is takes[name].empty
+                and name not in found | given
+            ):
+                raise click.UsageError(f"The gauge {self.name} needs {flag}.")
+        return _call(factory, "--gauge-option", self.options, **found)
+
+
+def _in_space(sequences: list[str], space: gk.SequenceSpace) -> list[str]:
+    letters = list(map(set, space.alphabets))
+    kept = [s for s in sequences if all(c in own for c, own in zip(s, letters, strict=False))]
+    if len(kept) < len(sequences):
+        dropped = f"{len(sequences) - len(kept):,} of {len(sequences):,}"
+        click.echo(
+            f"Skipped {dropped} aligned sequences with letters that the model lacks", err=True
+        )
+    return kept

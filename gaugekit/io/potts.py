@@ -1,0 +1,109 @@
+"""Potts models from plmc and from DCA tools."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import struct
+
+import numpy as np
+import pandas as pd
+
+from gaugekit._checks import require_finite
+from gaugekit._types import BoolArray
+from gaugekit.errors import InvalidInputError
+from gaugekit.io.arrays import low_order
+from gaugekit.model import Model, adopt
+from gaugekit.space import DNA, PROTEIN, RNA, SequenceSpace
+
+DCA_LINE = re.compile(
+    r"(?im)^[ \t]*(J([ \t]+\d+){2}([ \t]+\S+){3}|h[ \t]+\d+([ \t]+\S+){2})[ \t]*$"
+)
+
+
+def read_plmc(content: bytes) -> Model:
+    """Read plmc's or EVcouplings' binary parameters."""
+    length, q, valid, invalid = struct.unpack_from(
+        "<4i", content.ljust(16) if len(content) < 16 else content
+    )
+    n, cells = valid + invalid, length * (length - 1) // 2 * q * q
+    size = 40 + q + 4 * n + 5 * length + 8 * length * q + 8 * cells
+    if min(length, q) < 1 or min(valid, invalid) < 0 or size != len(content):
+        raise InvalidInputError(
+            f"its header claims {length:,} sites, {q:,} characters and {n:,} sequences, which take "
+            f"{size:,} bytes, but it has {len(content):,}; it is cut short or is no plmc file."
+        )
+    start = 40 + q + 4 * n + length
+    positions = np.frombuffer(content, "<i4", length, start).tolist()
+    space = SequenceSpace(content[40 : 40 + q].decode("latin-1"), positions=positions)
+    fields = np.frombuffer(content, "<f4", length * q, start + 4 * length + 4 * length * q)
+    couplings = np.frombuffer(content, "<f4", cells, size - 4 * cells)
+    with np.errstate(invalid="ignore"):
+        theta = np.concatenate([[0], fields, couplings], dtype=np.float64)
+    require_finite(theta, "the parameter theta")
+    return adopt(low_order(space, 2), theta, None)
+
+
+def read_dca(text: str) -> Model:
+    """Read lines ``J i j a b value`` and ``h i a value``. Entries that are missing are 0."""
+    text = re.sub(r"(?m)^#.*", "", text) if "#" in text else text
+    try:
+        frame = pd.read_csv(
+            io.StringIO("0 1 2 3 4 5\n" + text), sep=r"\s+", dtype=object, na_filter=False,
+            skip_blank_lines=False, quoting=csv.QUOTE_NONE,
+        )  # fmt: skip
+        if not isinstance(frame.index, pd.RangeIndex):
+            raise pd.errors.ParserError("line 2")
+    except pd.errors.ParserError as error:
+        line = int((re.findall(r"line (\d+)", str(error)) or ["2"])[0]) - 1
+        raise InvalidInputError(f"line {line} has too many fields; correct it.") from None
+    frame = frame[frame["0"] != ""]
+    cells, lines = frame.to_numpy().T, frame.index + 1
+
+    def require(good: BoolArray, fault: str) -> None:
+        for row in np.flatnonzero(~good)[:1] % len(lines):
+            shown = " ".join(cells[:, row]).strip()[:60]
+            raise InvalidInputError(f"line {lines[row]} ({shown!r}) {fault}; correct it.")
+
+    pair = np.isin(cells[0], ["J", "j"])
+    field = np.isin(cells[0], ["h", "H"]) & (cells[4] == "")
+    values = pd.to_numeric(np.where(pair, cells[5], cells[3]), "coerce").astype(float)
+    require((pair | field) & np.isfinite(values), "is not 'J i j a b value' or 'h i a value'")
+    values = np.where(pair, cells[5], cells[3]).astype(float)  # pandas' own parser is not exact
+    # A field is held as a coupling of a site with itself.
+    codes, names = pd.factorize(np.r_[cells[1], np.where(pair, cells[2], cells[1])])
+    numbers = np.array([int(name) if name.isdecimal() and len(name) < 9 else -1 for name in names])
+    require(numbers[codes] >= 0, "has a site that is no number from 0")
+    require(numbers[codes] < 10 * len(names) + 100, "has a site far beyond all the others")
+    i, j = numbers[codes].reshape(2, -1)
+    require(field | (i != j), "couples a site with itself")
+    length = int(numbers.max()) + 1
+    codes, states = pd.factorize(
+        np.r_[np.where(pair, cells[3], cells[2]), np.where(pair, cells[4], cells[2])]
+    )
+    alphabet, places = _alphabet([state.upper() for state in states], field.sum() / length)
+    require(np.array(places)[codes] >= 0, f"has a state that is not one of {alphabet}")
+    a, b = np.array(places)[codes].reshape(2, -1)
+
+    embedding, q = low_order(SequenceSpace(alphabet, length), 2), len(alphabet)
+    i, j, a, b = np.where(i > j, [j, i, b, a], [i, j, a, b])
+    table = i * (2 * length - i - 1) // 2 + j - i - 1
+    index = 1 + np.where(pair, length * q + (table * q + a) * q + b, i * q + a)
+    theta = np.zeros(embedding.n_features)
+    theta[index] = values
+    require(theta[index] == values, "differs from another line for the same parameter")
+    return adopt(embedding, theta, None)
+
+
+def _alphabet(states: list[str], fields_per_site: float) -> tuple[str, list[int]]:
+    """Return the alphabet, and each state's place in it or −1."""
+    if 2 * sum(state.isdecimal() for state in states) > len(states):
+        return "-" + PROTEIN, [
+            int(s) if s.isdecimal() and len(s) < 3 and int(s) < 21 else -1 for s in states
+        ]
+    alphabet = "".join(sorted({state for state in states if len(state) == 1}))
+    if fields_per_site < len(alphabet):  # a sparse file need not show every letter
+        standard = ["-" + letters for letters in (DNA, RNA, PROTEIN)]
+        alphabet = next((own for own in standard if set(alphabet) <= set(own)), alphabet)
+    return alphabet, [alphabet.find(state) if len(state) == 1 else -1 for state in states]

@@ -1,0 +1,176 @@
+"""Tables of measurements, as people really save them."""
+
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gaugekit as gk
+from brute import close
+from gaugekit.io import read_alignment, read_distribution, read_measurements, read_sequences
+
+CLEAN = "sequence,y\nNA,1.5\nAC,-0.25\nNC,3\nAA,1e-3\n"
+SEQUENCES, Y = ["NA", "AC", "NC", "AA"], [1.5, -0.25, 3, 0.001]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="data.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t").replace(".", ","),
+        CLEAN.replace(",", "   "),
+        CLEAN.replace(",", " , ").lower().replace("sequence", " Sequence"),
+        "My scan, run 2\n\n" + CLEAN,
+        "My scan, second run\n" + CLEAN.replace("sequence,y", "peptide,y"),
+        'Binding,\n# a "note\n,\n' + CLEAN.replace("\n", "\n,\n\n"),
+        "Scan; of 2024\n" + CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace("sequence,y", "peptide,binding"),
+        CLEAN.replace("\n", ",\n").replace("-0", "−0"),
+        ',"y","x"\n0,1.5,"NA"\n1,-0.25,"AC"\n2,3,"NC"\n3,1e-3,"AA"\n',
+    ],
+)
+def test_every_way_to_save_it_gives_the_same(saved, text):
+    read = read_measurements(saved(text))
+    assert (read.sequences, read.y.tolist(), read.skipped) == (SEQUENCES, Y, {})
+    assert read.space == gk.SequenceSpace.per_site(["AN", "AC"])
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.CSV.gz", "a.xlsx", "a.xlsx.gz", "a.parquet"])
+@pytest.mark.parametrize("sequences", [SEQUENCES, ["0011", "0101", "1100", "0000"]])
+def test_every_format_keeps_sequences_as_text(tmp_path, name, sequences):
+    gk.io.write_table(pd.DataFrame({"genotype": sequences, "y": Y}), tmp_path / name)
+    read = read_measurements(tmp_path / name)
+    assert (read.sequences, read.y.tolist()) == (sequences, Y)
+
+
+def test_rows_that_cannot_enter_are_counted(saved):
+    text = "seq,score,se\nAAA,1,2\nAC,2,1\nACA,NA,1\nCCC,,1\n,3,1\nCAC,2,\nCCA,4,0.5\n"
+    read = read_measurements(saved(text), error_column="SE", positions="xyz", alphabet="CA")
+    assert read.skipped == {
+        "a length other than 3": 1,
+        "no sequence": 1,
+        "no value": 2,
+        "no weight": 1,
+    }
+    assert (read.sequences, read.weights.tolist()) == (["AAA", "CCA"], [0.25, 4])
+    assert read.space == gk.SequenceSpace("CA", positions="xyz")
+    assert "Skipped 2 rows with no value" in str(read)
+
+
+@pytest.mark.parametrize(
+    "variants",
+    [
+        ["WT", "A11G", "a11g:C13*", "D12=", "A11del"],
+        ["_wt", "p.Ala11Gly", "p.[Ala11Gly;Cys13Ter]", "p.Asp12=", "p.Ala11fs"],
+        ["p.=", "p.ala11gly", "p.[Cys13*;Ala11Gly]", "_sy", "p.Ala11_Asp12insGly"],
+    ],
+)
+def test_mutations_of_a_wild_type(saved, variants):
+    path = saved("variant,score\n" + "".join(f"{v},{i}\n" for i, v in enumerate(variants)))
+    read = read_measurements(path, wild_type="madc", first_position=10)
+    assert read.sequences == ["MADC", "MGDC", "MGD*", "MADC"]
+    assert (read.space.positions, sum(read.skipped.values())) == ((10, 11, 12, 13), 1)
+    assert read_measurements(path).wild_type in ("ADC", "AC")
+    with pytest.raises(gk.InvalidInputError, match="row 3 has A at position 11, where the wild"):
+        read_measurements(path, wild_type="MADC")
+
+
+def test_nucleotide_variants_and_dimsum_with_spaces(saved):
+    read = read_measurements(
+        saved("hgvs_nt,hgvs_pro,score\nc.5A>G,NA,1\nc.[2C>T;5A>C],NA,2\nc.5+1A>G,NA,3\n")
+    )
+    assert (read.sequences, read.space.positions) == (["CG", "TC"], (2, 5))
+    read = read_measurements(saved("nt_seq WT fitness sigma\nacg  1 0.1\naca TRUE 0 0.1\n"))
+    assert (read.sequences, read.wild_type, read.y.tolist()) == (["ACG", "ACA"], "ACA", [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("sequence,y\n", "no rows"),
+        ("AA,1\nAC,2\n", "no header"),
+        (CLEAN + "CC", "row 6 has 1 cells"),
+        (CLEAN + "CC,1,5\n", "row 6 has 3 cells"),
+        (CLEAN + 'CC,"1', "malformed"),
+        (CLEAN + "CC,high\n", "row 6 has 'high'"),
+        (CLEAN + "C\tC,1\nA ,1\n" + "C\tC,1\n" * 9, "correct it"),
+        ('sequence,y\nAA,"1,234"\nAC,"2,000"\n', "row 2.*thousands"),
+        ("sequence;y\nAA;1.234,5\nAC;2\n", "row 2.*decimal mark"),
+        ("sequence,a,b\nAA,1,2\nAC,3,4\n", r"set value_column to one of \['a', 'b'\]"),
+        ("sequence,y,y\nAA,1,2\nAC,3,4\n", "more than one"),
+        ("sequence,y\nA,1\nAC,2\n", "no common length"),
+        ("mutant,y\nA1C,1\nC1A,2\n", "row 3 has C at position 1"),
+        ("mutant,y\nA1C,1\nA1D,1\nwhat,2\n", "row 4: 'what' is no mutation"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_bad_file_gets_its_name_row_and_cause(saved, content, message):
+    with pytest.raises(gk.InvalidInputError, match=f"data.csv: .*{message}"):
+        read_measurements(saved(content))
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.xlsx", "a.parquet"])
+def test_a_cut_file_is_refused(saved, name):
+    with pytest.raises(gk.InvalidInputError, match="not a whole"):
+        read_measurements(saved(gzip.compress(CLEAN.encode())[:-9], name))
+
+
+def test_alignments(saved):
+    text = ">a\nACgt-\nD\n>b\nA.X\n..CD\n"
+    assert read_alignment(saved(text, "a.a2m")) == ["AC-D", "AXCD"]
+    p = read_distribution(saved(text, "a.a3m"), gk.SequenceSpace("-ACD", 4))
+    close(p.table[1:3], [[0, 0, 1, 0], [0.5, 0, 0.5, 0]])
+    assert read_alignment(saved(">a\nac\n>b\nA.\n", "a.fasta")) == ["AC", "A-"]
+    with pytest.raises(gk.InvalidInputError, match="record 2.*7 match columns"):
+        read_alignment(saved(text, "a.fasta"))
+
+
+@pytest.mark.parametrize(
+    "text", ["NA\nac\n", "sequence\nNA\nAC\n", "id,seq\n1,NA\n2,AC\n", "name,seq\nu,NA\nv,AC\n"]
+)
+def test_sequences_to_score(saved, text):
+    assert read_sequences(saved(text), gk.SequenceSpace("ACN", 2)) == ["NA", "AC"]
+    with pytest.raises(gk.InvalidInputError, match=r"row \d.*'N' at position 0"):
+        read_sequences(saved(text), gk.SequenceSpace("AC", 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "n", "length", "start", "first_y"),
+    [
+        ("formats/dimsum_mochi_fitness_example_aa.txt", 20, 85, "PRRIV", -0.005622223),
+        ("formats/mavedb_00000001-a-1_scores.csv", 3180, 159, "MSGIA", -0.0261761998757174),
+        (
+            "formats/proteingym_TCRG1_MOUSE_1E0L.csv",
+            1058,
+            37,
+            "GATAVSEWTEYKTAD",
+            -0.5072197721052127,
+        ),
+        ("gb1_wu2016_counts.csv", 149_361, 4, "", 1),
+    ],
+)
+def test_real_tables(reference, name, n, length, start, first_y):
+    read = read_measurements(reference / name)
+    assert (len(read.y), read.space.length, read.y[0]) == (n, length, first_y)
+    assert (read.wild_type or "").startswith(start)
+
+
+@pytest.mark.parametrize(("name", "length"), [("DHFR.a2m", 171), ("hhblits_1xcr_1_A.a3m", 313)])
+def test_real_alignments(reference, name, length):
+    path = reference / "formats" / name
+    assert len(read_alignment(path)) == path.read_text().count("\n>") + 1
+    close(np.sum(read_distribution(path, gk.SequenceSpace("-" + gk.PROTEIN, length)).table), length)
