@@ -50,7 +50,8 @@ def value_column(table: Table, name: str | None, taken: set[int]) -> int:
 def _looks_like_variants(cells: list[str]) -> bool:
     [(_, commonest)] = Counter(map(len, cells)).most_common(1)
     plain = all(re.fullmatch(r"[A-Za-z*\-]+|\d+", cell) for cell in cells)
-    return looks_like_mutations(cells) or (plain and commonest > 0.8 * len(cells))
+    flags = {cell.lower() for cell in cells} <= {"true", "false", "0", "1"}
+    return looks_like_mutations(cells) or (plain and commonest > 0.8 * len(cells) and not flags)
 
 
 def _only(table: Table, found: list[int], option: str, what: str) -> int:

@@ -85,8 +85,9 @@ def _excel(content: io.BytesIO, sheet: str | None) -> pd.DataFrame:
         content, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
     )
     filled = [name for name, frame in sheets.items() if frame.size]
-    if sheet is None and len(filled) == 1:
-        return sheets[filled[0]]
+    tables = [name for name in filled if min(sheets[name].shape) > 1] or filled  # not mere notes
+    if sheet is None and len(tables) == 1:
+        return sheets[tables[0]]
     if sheet not in filled:
         raise InvalidInputError(f"its sheets with data are {filled}; choose one with sheet.")
     return sheets[sheet]

@@ -172,6 +172,8 @@ def _variants(
             f"the sequences in {table.names[j]!r} have no common length: the commonest, {length}, "
             f"is in {n:,} of {lengths.total():,} rows. Align them, or choose another column."
         )
+    if texts[-1] in ("TOTAL", "SUM"):
+        texts[-1], n = "", 0
     if n < len(texts):
         for i, text in enumerate(texts):
             if len(text) != length:
@@ -223,7 +225,7 @@ def _space(
     joined, length = "".join(sequences), len(sequences[0])
     seen = [sorted(set(joined[site::length])) for site in range(length)]
     for c in sorted({c for site in seen for c in site}):
-        if c.isspace() or not c.isprintable() or (alphabet is not None and c not in alphabet):
+        if not "!" <= c <= "~" if alphabet is None else c not in alphabet:
             i = joined.index(c) // length
             where = table.where(rows[i]) if i < len(rows) else "the given wild_type"
             remedy = "correct it" if alphabet is None else "correct it, or add it to alphabet"

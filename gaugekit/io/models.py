@@ -42,8 +42,9 @@ def read_model(path: PathLike) -> Model:
         table = Table(path, ["order", "value", "position_1", "character_1", "pos", "position"])
         if table.find("position_1") is not None:
             return _parameter_table(table)
-        if key(table.names[0]) in ("pos", "position", ""):
-            return _matrix(table)
+        for name in ("pos", "position", ""):
+            if name in (keys := list(map(key, table.names))):
+                return _matrix(table, keys.index(name))
         raise InvalidInputError(
             f"its columns {table.names} are not a model's; give order, position_1, character_1, …, "
             "value, or pos and a column per character."
@@ -65,12 +66,16 @@ def _position(text: str) -> Position:
     return int(whole[1]) if whole else unguarded(text)
 
 
-def _matrix(table: Table) -> Model:
-    columns = [j for j in range(1, len(table.names)) if table.names[j]]
+def _matrix(table: Table, at: int) -> Model:
+    columns = [
+        j
+        for j, name in enumerate(table.names)
+        if j != at and (len(name) == 1 or (name and table.is_numeric(j)))
+    ]
     letters = [table.names[j] for j in columns]
     if any(len(letter) > 1 for letter in letters):
         raise InvalidInputError(f"its columns {letters} are not single characters; rename them.")
-    space = SequenceSpace("".join(letters).upper(), positions=map(_position, table.text(0)))
+    space = SequenceSpace("".join(letters).upper(), positions=map(_position, table.text(at)))
     return Model(low_order(space, 1), np.r_[0, _values(table, columns).ravel()])
 
 
