@@ -40,12 +40,16 @@ def require_finite(array: FloatArray, name: str) -> None:
 def parameters(theta: object, n_features: int, name: str = "theta") -> FloatArray:
     """Return `theta` as an (M,) or (M, k) array, without looking at its values."""
     array = real_array(theta, name)
-    if array.ndim not in (1, 2) or len(array) != n_features:
+    require_shape(array.shape, n_features, name)
+    return array
+
+
+def require_shape(shape: tuple[int, ...], n_features: int, name: str) -> None:
+    if len(shape) not in (1, 2) or shape[0] != n_features:
         raise InvalidInputError(
-            f"{name} has shape {array.shape}, but the embedding has {n_features} features; "
+            f"{name} has shape {shape}, but the embedding has {n_features} features; "
             f"give shape ({n_features},), or ({n_features}, k) for a batch."
         )
-    return array
 
 
 def row_weights(weights: object, n: int) -> FloatArray:
@@ -93,9 +97,11 @@ def require_memory(n_bytes: int, what: str, remedy: str) -> None:
     import psutil
 
     total = psutil.virtual_memory().total
+    if hasattr(psutil, "RLIMIT_AS") and (cap := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        total = min(total, cap)
     if n_bytes > total:
         raise TooLargeError(
-            f"{what} needs {count(n_bytes // 10**9)} GB of memory and this machine has "
+            f"{what} needs {count(n_bytes // 10**9)} GB of memory and there are only "
             f"{total / 1e9:.0f} GB; {remedy}."
         )
 

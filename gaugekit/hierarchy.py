@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
-from gaugekit._checks import count, whole_number
+from gaugekit._checks import count, require_memory, whole_number
 from gaugekit._types import IntArray, Orbit, Pattern, Position
 from gaugekit.errors import InvalidInputError, NotHierarchicalError, TooLargeError
 from gaugekit.orders import orbit_graph
@@ -68,6 +68,7 @@ class Hierarchy:
         levels = [np.zeros((1, 0), np.int64), *map(_sorted_distinct, given[1:])]
         for k in range(len(levels) - 1, 1, -1):
             _require_orbits(sum(map(len, levels)) + k * len(levels[k]) // 8)
+            require_memory(32 * k * levels[k].size, "Closing these orbits", "give smaller ones")
             subsets = [np.delete(levels[k], axis, axis=1) for axis in range(k)]
             levels[k - 1] = _sorted_distinct(np.concatenate([levels[k - 1], *subsets]))
         _require_orbits(sum(map(len, levels)))

@@ -5,12 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from reprlib import repr as brief
+from typing import TYPE_CHECKING, Protocol, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gaugekit._checks import non_negative, parameters, real_array, require_finite
+from gaugekit._checks import non_negative, parameters, real_array, require_finite, require_memory
 from gaugekit._matrices import diagonal, positive_definite, sparse_matrix, times
 from gaugekit._types import Columns, FloatArray, MatrixLike, Operator, Rows
 from gaugekit.design import full_design
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
     from gaugekit.protocols import Embedding
 
 Map = Callable[[FloatArray], FloatArray]
+
+
+class _DaskArray(Protocol):
+    def __dask_graph__(self) -> object: ...
+
+
+Lazy = TypeVar("Lazy", bound=_DaskArray)
 
 
 class Projection(ABC):
@@ -71,12 +79,45 @@ class Projection(ABC):
         product = partial(self._add_freedoms, _prediction_penalty(self.embedding, delta))
         return self._operator(product, product)
 
-    def fix(self, theta: ArrayLike) -> FloatArray:
+    @overload
+    def fix(self, theta: Lazy) -> Lazy: ...
+
+    @overload
+    def fix(self, theta: ArrayLike, *, out: FloatArray | None = None) -> FloatArray: ...
+
+    def fix(self, theta: ArrayLike | Lazy, *, out: FloatArray | None = None) -> FloatArray | Lazy:
         """Return the parameters in this gauge that predict what `theta` does.
 
-        `theta` is (M,), or (M, k) for a batch, and is not modified.
+        `theta` is (M,), or (M, k) for a batch, and is not modified unless it is also `out`, the
+        array to write to. Either may be a memory map. A Dask array gives a lazy Dask array.
         """
-        return self._fix(parameters(theta, self.embedding.n_features))
+        if hasattr(theta, "__dask_graph__"):
+            if out is not None:
+                raise InvalidInputError(
+                    "theta is a Dask array; leave out `out`, and store the result."
+                )
+            from gaugekit._lazy import fix_lazily
+
+            return cast(Lazy, fix_lazily(theta, self.embedding.n_features, self._fix, self._halves))
+        array = parameters(theta, self.embedding.n_features)
+        if out is None:
+            require_memory(array.nbytes, "The fixed theta", "give out=theta, or a Dask array")
+            return self._fix(array)
+        like = isinstance(out, np.ndarray) and (out.shape, out.dtype) == (array.shape, array.dtype)
+        if not (like and out.flags.writeable):
+            raise InvalidInputError(
+                f"out is {brief(out)}; give a writable {array.dtype} array of shape {array.shape}."
+            )
+        require_finite(array, "theta")  # first, so that nothing is half written
+        self._fix_into(array, np.asarray(out))
+        return out
+
+    def _fix_into(self, theta: FloatArray, out: FloatArray) -> None:
+        out[...] = self.apply(theta)
+
+    def _halves(self, most: int) -> tuple[Map, Map, int] | None:
+        """Return P as outer ⊗ inner if it is one, and inner's size, at most about `most`."""
+        return None
 
     def _fix(self, theta: FloatArray) -> FloatArray:
         require_finite(theta, "theta")

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from numbers import Integral
+from operator import length_hint
 from reprlib import repr as brief
 from typing import Final
 
@@ -267,8 +268,8 @@ def _tokens(alphabet: Alphabet) -> tuple[str, ...]:
 
 
 def _labels(positions: Iterable[Position] | None, length: int | None) -> tuple[Position, ...]:
-    if (length or 0) > MAX_LENGTH:
-        raise TooLargeError(f"length is {length:,}; the limit is {MAX_LENGTH:,} sites.")
+    if (most := max(length or 0, length_hint(positions))) > MAX_LENGTH:
+        raise TooLargeError(f"The space has {most:,} sites; the limit is {MAX_LENGTH:,}.")
     if positions is None:
         positions = range(length or 0)
     given = list(positions) if isinstance(positions, Iterable) else []

@@ -130,7 +130,7 @@ def eliminate(X: Rows, facts: Survey, order: IntArray, prime: int) -> Echelon | 
         )
         if status == kernel.DONE:
             return Echelon(_basis(columns.start, columns.length, pool.column, pool.value), kept)
-        if status == kernel.GAVE_UP or len(pool.value) >= min(_MAX_ENTRIES, budget + 8 * X.nnz):
+        if status == kernel.GAVE_UP or len(pool.value) >= min(_MAX_ENTRIES, 2**24 + 8 * X.nnz):
             return None
         top = progress[kernel.TOP]
         parts = [np.empty(2 * len(old), old.dtype) for old in pool]

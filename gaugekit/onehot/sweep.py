@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +10,13 @@ import numpy as np
 from gaugekit._checks import require_finite
 from gaugekit._types import FloatArray, Rows
 from gaugekit.onehot.axes import axis_vectors
+from gaugekit.onehot.kronecker import KroneckerLayout
 from gaugekit.onehot.layout import layout_of
-from gaugekit.projection import Projection
+from gaugekit.projection import Map, Projection
 from gaugekit.protocols import Embedding
+from gaugekit.space import SequenceSpace
+
+_LONG = 2**14  # entries from which a column is worth a sweep of its own
 
 
 class SweepProjection(Projection):
@@ -53,18 +58,46 @@ class SweepProjection(Projection):
             require_finite(fixed, "theta is so large that the fixed theta")
         return fixed
 
+    def _fix_into(self, theta: FloatArray, out: FloatArray) -> None:
+        same = (theta.ctypes.data, theta.strides) == (out.ctypes.data, out.strides)
+        if not same:
+            np.copyto(out, theta)
+        self._sweep(out, out, transpose=False)
+
+    def _halves(self, most: int) -> tuple[Map, Map, int] | None:
+        space = self.layout.space
+        if not isinstance(self.layout, KroneckerLayout) or space.length < 2:
+            return None
+        widths = self.layout.size // np.cumprod(self.layout.shape)[:-1]
+        cut = min(int((widths > most).sum()), space.length - 2) + 1
+        return (
+            self._on_sites(slice(cut))._fix,
+            self._on_sites(slice(cut, None))._fix,
+            int(widths[cut - 1]),
+        )
+
+    def _on_sites(self, sites: slice) -> SweepProjection:
+        part = copy(self)
+        part.layout = KroneckerLayout(SequenceSpace.per_site(self.layout.space.alphabets[sites]))
+        part.q = self.q[sites]
+        return part
+
     def _sweep(self, theta: FloatArray, out: FloatArray | None, transpose: bool) -> FloatArray:
+        """Sweep into a new array, or in place if `out` is `theta`."""
         if theta.flags.c_contiguous:
             out = np.empty(theta.shape, theta.dtype) if out is None else out
             if theta.size:
                 self.layout.sweep(theta, out, self.q, transpose)
-        elif theta.flags.f_contiguous and len(theta) >= 2**14:
-            out = np.empty_like(theta) if out is None else out
+        elif theta.flags.f_contiguous and len(theta) >= _LONG:
+            in_place, out = out is theta, np.empty_like(theta) if out is None else out
             for column, result in zip(theta.T, out.T, strict=True):
-                self.layout.sweep(column, result, self.q, transpose)
+                self.layout.sweep(result if in_place else column, result, self.q, transpose)
         else:
-            out = np.ascontiguousarray(theta)
-            self.layout.sweep(out, out, self.q, transpose)
+            packed = np.ascontiguousarray(theta)
+            self.layout.sweep(packed, packed, self.q, transpose)
+            if out is None:
+                return packed
+            out[...] = packed
         return out
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import assert_type
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array, csr_array
@@ -30,6 +31,10 @@ class Least:
         return gk.MetricGauge(np.ones(features.n_features)).projection(features)
 
 
+def stays_lazy(projection: gk.Projection, theta: da.Array) -> None:
+    assert_type(projection.fix(theta), da.Array)
+
+
 space = gk.SequenceSpace(gk.PROTEIN, positions=[39, 40])
 model = gk.fit(pairwise(space), ["VD", "AC"], [0.0, 1.0], gauge=ZeroSum(), beta=1).model
 assert_type(model, gk.Model[float])
@@ -47,6 +52,7 @@ assert_type(gk.variance_components(batch).by_site[39], gk.FloatArray)
 assert_type(Least().projection(Length()).P, LinearOperator[np.float64])
 assert_type(gk.freedom_space(Length()).basis, csc_array[np.float64])
 assert_type(gk.linalg.null_space(csr_array(np.eye(2))).rank, int)
+assert_type(Least().projection(Length()).fix(np.ones(1)), gk.FloatArray)
 assert_type(gk.orders.is_subset(pattern, {}), bool)
 assert_type(gk.registry.gauges(), list[str])
 assert_type(gk.registry.gauge("zero-sum"), Callable[..., gk.Gauge])

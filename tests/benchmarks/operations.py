@@ -1,0 +1,129 @@
+"""Every public operation at a small, a usual and ten times the usual size, beside a baseline."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+
+import gaugekit as gk
+from gaugekit_allorder import Euclidean
+from gaugekit_hierarchical import Empirical, Hierarchical, WildType, ZeroSum, additive, pairwise
+from timing import header, peak_bytes, process, row, shown, side_by_side, times
+
+# Pairwise protein models, and scans of double mutants. Each tenfold step is in both M and n.
+SIZES = {"small": (4, 200), "usual": (30, 10_000), "ten times": (94, 100_000)}
+
+
+def setting(length, n, folder):
+    rng, s = np.random.default_rng(0), SimpleNamespace(folder=folder)
+    s.space = gk.SequenceSpace(gk.PROTEIN, length)
+    s.embedding = pairwise(s.space)
+    s.model = gk.Model(s.embedding, rng.normal(size=s.embedding.n_features))
+    s.theta, s.p = s.model.theta, rng.dirichlet(np.full(20, 3), length)
+    s.projection, s.scratch = Hierarchical(s.p).projection(s.embedding), s.theta.copy()
+    s.codes = np.zeros((n, length), int)
+    np.put_along_axis(s.codes, rng.integers(length, size=(n, 2)), rng.integers(20, size=(n, 2)), 1)
+    s.strings, s.few = s.space.decode(s.codes), s.space.sample(1000)
+    s.X, s.y = s.embedding.design(s.few), s.model.predict(s.codes)
+    s.frame, s.potts = s.model.to_frame(), gk.io.to_potts(s.model)
+    s.additive = additive(s.space)
+    s.X1 = s.additive.design(s.codes)
+    s.custom = partial(gk.FunctionEmbedding, s.space, s.additive.design, s.additive.hierarchy)
+    s.pinned = gk.PinnedGauge().projection(s.embedding)
+    s.fit = partial(gk.fit, s.embedding, s.strings, s.y, gauge=WildType("A" * length), beta=1)
+    s.fitted = s.fit()
+    pd.DataFrame({"sequence": s.strings, "y": s.y}).to_csv(folder / "data.csv", index=False)
+    gk.save(s.model, folder / "model.npz")
+    gk.io.write_table(s.model, folder / "model.csv")
+    return s
+
+
+def command(s, *words):
+    return process("-m", "gaugekit", *(s.folder / w if "." in w else w for w in words))()
+
+
+BASELINES = {
+    "copy θ": lambda s: s.theta.copy(),
+    "copy the codes": lambda s: s.codes.copy(),
+    "copy X": lambda s: s.X.copy(),
+    "X @ θ": lambda s: s.X @ s.theta,
+    "copy the table": lambda s: s.frame.copy(),
+    "the fit": lambda s: s.fit(),
+    "additive X.tocsc()": lambda s: s.X1.tocsc(),
+    "read_csv": lambda s: pd.read_csv(s.folder / "data.csv"),
+    "read_csv of it": lambda s: pd.read_csv(s.folder / "model.csv"),
+    "np.save": lambda s: np.save(s.folder / "out.npy", s.theta),
+    "np.load": lambda s: np.load(s.folder / "model.npz")["theta"],
+    "import pandas": lambda s: process("-c", "import pandas")(),
+}
+OPERATIONS = [
+    ("pairwise(space)", "copy θ", lambda s: pairwise(gk.SequenceSpace(gk.PROTEIN, s.space.length))),
+    ("Model(…)", "copy θ", lambda s: gk.Model(s.embedding, s.theta)),
+    ("encode", "copy the codes", lambda s: s.space.encode(s.strings)),
+    ("decode", "copy the codes", lambda s: s.space.decode(s.codes)),
+    ("frequencies", "copy the codes", lambda s: s.space.frequencies(s.codes)),
+    ("design, 1,000 rows", "copy X", lambda s: s.embedding.design(s.few)),
+    ("predict, 1,000 rows", "X @ θ", lambda s: s.model.predict(s.few)),
+    ("fix", "copy θ", lambda s: s.model.fix(ZeroSum())),
+    ("fix, finite λ", "copy θ", lambda s: s.model.fix(Euclidean())),
+    ("fix in place", "copy θ", lambda s: s.projection.fix(s.scratch, out=s.scratch)),
+    ("fix, generic gauge", "copy θ", lambda s: s.pinned.fix(s.theta)),
+    ("PinnedGauge set-up", "copy θ", lambda s: gk.PinnedGauge().projection(s.embedding)),
+    ("Empirical, 1,000 rows", "copy θ", lambda s: s.model.fix(Empirical(s.few))),
+    ("Pᵀθ", "copy θ", lambda s: s.projection.P.T @ s.theta),
+    ("metric", "copy θ", lambda s: s.projection.metric() @ s.theta),
+    ("contains", "copy θ", lambda s: s.projection.contains(s.theta)),
+    ("freedom basis", "copy θ", lambda s: gk.freedom_space(s.embedding).basis),
+    ("gauge_basis", "copy θ", lambda s: gk.gauge_basis(s.projection)),
+    ("custom freedom_space", "additive X.tocsc()", lambda s: gk.freedom_space(s.custom())),
+    ("truncate", "copy θ", lambda s: s.model.truncate(1)),
+    ("restrict", "copy θ", lambda s: s.model.restrict(s.embedding.hierarchy)),
+    ("to_frame", "copy the table", lambda s: s.model.to_frame()),
+    ("conditional_mean", "copy θ", lambda s: gk.conditional_mean(s.model, {0: "A"})),
+    ("variance_components", "copy θ", lambda s: gk.variance_components(s.model)),
+    ("order_component", "copy θ", lambda s: gk.order_component(s.model, 1)),
+    ("strongest_effects", "copy θ", lambda s: gk.strongest_effects(s.model)),
+    ("additive_approximation", "copy θ", lambda s: gk.additive_approximation(s.model)),
+    ("fit", "copy θ", lambda s: s.fit()),
+    ("fit and determined", "the fit", lambda s: s.fit().determined),
+    ("one posterior sample", "the fit", lambda s: s.fitted.sample(1, 0, noise=1)),
+    ("to_potts", "copy θ", lambda s: gk.io.to_potts(s.model)),
+    ("from_potts", "copy θ", lambda s: gk.io.from_potts(*s.potts[:2], s.space)),
+    ("read_measurements", "read_csv", lambda s: gk.io.read_measurements(s.folder / "data.csv")),
+    ("read_model, table", "read_csv of it", lambda s: gk.io.read_model(s.folder / "model.csv")),
+    ("save", "np.save", lambda s: gk.save(s.model, s.folder / "out.npz")),
+    ("load", "np.load", lambda s: gk.load(s.folder / "model.npz")),
+    (
+        "gaugekit fit",
+        "import pandas",
+        lambda s: command(s, "fit", "data.csv", "--beta", "1", "-o", "o.npz"),
+    ),
+    ("gaugekit fix", "import pandas", lambda s: command(s, "fix", "model.npz", "-o", "o.npz")),
+    ("gaugekit predict", "import pandas", lambda s: command(s, "predict", "model.npz", "data.csv")),
+    ("gaugekit freedoms", "import pandas", lambda s: command(s, "freedoms", "model.npz")),
+]
+
+
+def main():
+    header(
+        "Operation", "Baseline", *(name.capitalize() for name in SIZES), "Growth in time / memory"
+    )
+    with tempfile.TemporaryDirectory() as root:
+        settings = [setting(*size, Path(tempfile.mkdtemp(dir=root))) for size in SIZES.values()]
+        for name, baseline, job in OPERATIONS:
+            cells, taken = [], []
+            for s in settings:
+                job(s)
+                ours, base = side_by_side(
+                    partial(job, s), partial(BASELINES[baseline], s), seconds=0.1, rounds=2
+                )
+                cells.append(f"{shown(ours)}, {times(ours / base)}")
+                taken.append(ours)
+            growth = times(taken[2] / taken[1])
+            if not name.startswith("gaugekit"):
+                usual, large = (peak_bytes(partial(job, s)) for s in settings[1:])
+                growth += f" / {times(large / usual)}"
+            row(name, baseline, *cells, growth)

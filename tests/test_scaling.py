@@ -1,0 +1,108 @@
+"""In place, memory maps, and Dask."""
+
+import time
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+
+import brute
+import gaugekit as gk
+from brute import SPACE, close
+from gaugekit_allorder import Equitable, all_order
+from gaugekit_hierarchical import Hierarchical, ZeroSum, pairwise
+
+WORKER = 400_000_000  # bytes
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("length", [3, 12])
+def test_in_place_on_a_memory_map(tmp_path, order, length, rng):
+    embedding = pairwise(gk.SequenceSpace(gk.PROTEIN, length))
+    for gauge in (ZeroSum(), Equitable(), gk.PinnedGauge()):
+        theta = np.memmap(
+            tmp_path / "theta", float, "w+", shape=(embedding.n_features, 4), order=order
+        )
+        for view in (theta, theta[:, ::2], theta[:, 1]):
+            theta[:] = rng.normal(size=theta.shape)
+            projection = gauge.projection(embedding)
+            expected = projection.fix(view)
+            assert projection.fix(view, out=view) is view
+            close(view, expected)
+
+
+def test_out_may_overlap_and_is_never_half_written(embedding, rng):
+    projection, room = Equitable().projection(embedding), rng.normal(size=embedding.n_features + 1)
+    expected = projection.fix(room[:-1])
+    close(projection.fix(room[:-1], out=room[1:]), expected)
+    room[-1] = np.nan
+    before = room.copy()
+    with pytest.raises(gk.InvalidInputError, match="is nan"):
+        projection.fix(room[1:], out=room[1:])
+    close(room, before)
+    with pytest.raises(gk.InvalidInputError, match="give a writable float64 array"):
+        projection.fix(expected, out=expected.astype(np.float32))
+
+
+@pytest.mark.parametrize("chunks", [(1, 1), (7, 2), (50, 5), (-1, 2)])
+@pytest.mark.parametrize("name", ["all-order", "pairwise"])
+def test_any_chunks_give_the_in_memory_result(name, chunks, rng):
+    embedding = brute.EMBEDDINGS[name]
+    theta = rng.normal(size=(embedding.n_features, 2)).astype(np.float32)
+    for gauge in (Equitable(brute.random_p(SPACE, rng)), gk.PinnedGauge()):
+        projection = gauge.projection(embedding)
+        for array in (theta, theta[:, 0]):
+            with dask.config.set({"array.chunk-size": "64B", "scheduler": "synchronous"}):
+                lazy = projection.fix(da.from_array(array, chunks[: array.ndim]))
+                assert (type(lazy), lazy.dtype) == (da.Array, np.float32)
+                close(lazy.compute(), projection.fix(array), 1e-5)
+    with pytest.raises(gk.InvalidInputError, match="has shape"):
+        projection.fix(da.zeros(3))
+
+
+@pytest.mark.cluster
+@pytest.mark.parametrize("lose_a_worker", [False, True])
+@pytest.mark.parametrize("kind", ["batch", "vector"])
+def test_a_cluster_fixes_three_times_its_memory(kind, lose_a_worker, tmp_path, rng):
+    import zarr
+
+    if kind == "batch":
+        embedding, batch, chunks = pairwise(gk.SequenceSpace(gk.PROTEIN, 55)), (510,), (595_101, 2)
+    else:
+        alphabets = [gk.PROTEIN] * 5 + ["ACGTNXYZ", "ACGTNXYZ"]
+        embedding, batch, chunks = all_order(gk.SequenceSpace.per_site(alphabets)), (), (10**6,)
+    theta = rng.random((embedding.n_features, *batch))
+    assert theta.nbytes > 3 * 2 * WORKER
+    projection = Hierarchical(brute.random_p(embedding.space, rng)).projection(embedding)
+    stores = [
+        zarr.create_array(
+            tmp_path / name, shape=theta.shape, chunks=chunks, dtype=float, compressors=None
+        )
+        for name in ("in", "out")
+    ]
+    stores[0][:] = theta
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "local_directory": str(tmp_path),
+        "silence_logs": 50,
+    }
+    with (
+        # The imports alone are half of so small a worker, so it must start to spill early.
+        dask.config.set({"distributed.worker.memory.target": 0.1}),
+        LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=WORKER, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        fixed = projection.fix(da.from_zarr(stores[0])).rechunk(chunks, method="tasks")
+        done = client.compute(da.store(fixed, stores[1], lock=False, compute=False))
+        if lose_a_worker:
+            while stores[1].nchunks_initialized < 5 and not done.done():
+                time.sleep(0.05)
+            assert not done.done()
+            cluster.workers[0].process.process.kill()
+        done.result(timeout=600)
+    projection.fix(theta, out=theta)
+    theta -= stores[1][:]
+    assert max(theta.max(), -theta.min()) < 1e-10
