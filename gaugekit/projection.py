@@ -144,9 +144,12 @@ class Projection(ABC):
         from scipy.sparse.linalg import LinearOperator
 
         n, there, back = self.embedding.n_features, partial(_on, forward), partial(_on, backward)
-        return LinearOperator(
+        operator = LinearOperator(
             (n, n), matvec=there, matmat=there, rmatvec=back, rmatmat=back, dtype=np.float64
         )
+        # scipy's transpose would copy twice to conjugate. Of a real operator it is the adjoint.
+        vars(operator)["_transpose"] = operator.adjoint
+        return operator
 
     def __repr__(self) -> str:
         return f"<Projection on {self.embedding!r}>"

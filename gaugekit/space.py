@@ -171,8 +171,12 @@ class SequenceSpace:
     def distribution(self, p: DistributionLike | None = None) -> Distribution:
         """Check `p` and align it to this space. None is the uniform distribution."""
         if p is None:
-            return self.region({})
+            return self._uniform
         return Distribution(p).aligned(self.positions, self.alphabets)
+
+    @cached_property
+    def _uniform(self) -> Distribution:
+        return self.region({})
 
     def region(self, allowed: ByPosition[Alphabet]) -> Distribution:
         """Return the distribution that is uniform over ``{position: allowed characters}``."""

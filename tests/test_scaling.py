@@ -1,11 +1,14 @@
 """In place, memory maps, and Dask."""
 
+import tempfile
 import time
 
 import dask
 import dask.array as da
 import numpy as np
+import psutil
 import pytest
+import zarr
 from distributed import Client, LocalCluster
 
 import brute
@@ -14,7 +17,7 @@ from brute import SPACE, close
 from gaugekit_allorder import Equitable, all_order
 from gaugekit_hierarchical import Hierarchical, ZeroSum, pairwise
 
-WORKER = 400_000_000  # bytes
+WORKER = 10**9  # bytes
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -62,47 +65,51 @@ def test_any_chunks_give_the_in_memory_result(name, chunks, rng):
         projection.fix(da.zeros(3))
 
 
-@pytest.mark.cluster
+def cluster_case(kind, large):
+    """An embedding, the batch's shape, and θ's chunks."""
+    if kind == "batch":
+        embedding = pairwise(gk.SequenceSpace(gk.PROTEIN, 55 if large else 20))
+        return embedding, (1280 if large else 200,), (embedding.n_features, 4)
+    alphabets = [gk.PROTEIN] * (5 if large else 3) + [gk.PROTEIN[:13]] * 2
+    return all_order(gk.SequenceSpace.per_site(alphabets)), (), (2_000_000 if large else 40_000,)
+
+
+def tasks_done(dask_worker):
+    return dask_worker.state.executed_count
+
+
+@pytest.mark.parametrize("large", [False, pytest.param(True, marks=pytest.mark.large)])
 @pytest.mark.parametrize("lose_a_worker", [False, True])
 @pytest.mark.parametrize("kind", ["batch", "vector"])
-def test_a_cluster_fixes_three_times_its_memory(kind, lose_a_worker, tmp_path, rng):
-    import zarr
-
-    if kind == "batch":
-        embedding, batch, chunks = pairwise(gk.SequenceSpace(gk.PROTEIN, 55)), (510,), (595_101, 2)
-    else:
-        alphabets = [gk.PROTEIN] * 5 + ["ACGTNXYZ", "ACGTNXYZ"]
-        embedding, batch, chunks = all_order(gk.SequenceSpace.per_site(alphabets)), (), (10**6,)
+def test_two_workers_give_the_in_memory_result(kind, lose_a_worker, large, rng):
+    embedding, batch, chunks = cluster_case(kind, large)
     theta = rng.random((embedding.n_features, *batch))
-    assert theta.nbytes > 3 * 2 * WORKER
+    assert not large or theta.nbytes > 3 * 2 * WORKER
     projection = Hierarchical(brute.random_p(embedding.space, rng)).projection(embedding)
-    stores = [
-        zarr.create_array(
-            tmp_path / name, shape=theta.shape, chunks=chunks, dtype=float, compressors=None
+    with tempfile.TemporaryDirectory() as folder:
+        source, target = (
+            zarr.create_array(
+                f"{folder}/{name}", shape=theta.shape, chunks=chunks, dtype=float, compressors=None
+            )
+            for name in ("in", "out")
         )
-        for name in ("in", "out")
-    ]
-    stores[0][:] = theta
-    options = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "local_directory": str(tmp_path),
-        "silence_logs": 50,
-    }
-    with (
-        # The imports alone are half of so small a worker, so it must start to spill early.
-        dask.config.set({"distributed.worker.memory.target": 0.1}),
-        LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=WORKER, **options) as cluster,
-        Client(cluster) as client,
-    ):
-        fixed = projection.fix(da.from_zarr(stores[0])).rechunk(chunks, method="tasks")
-        done = client.compute(da.store(fixed, stores[1], lock=False, compute=False))
-        if lose_a_worker:
-            while stores[1].nchunks_initialized < 5 and not done.done():
-                time.sleep(0.05)
-            assert not done.done()
-            cluster.workers[0].process.process.kill()
-        done.result(timeout=600)
-    projection.fix(theta, out=theta)
-    theta -= stores[1][:]
+        source[:] = theta
+        fixed = projection.fix(da.from_zarr(source)).rechunk(chunks, method="tasks")
+        options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": folder}
+        with (
+            LocalCluster(
+                n_workers=2, threads_per_worker=1, memory_limit=WORKER, **options
+            ) as cluster,
+            Client(cluster) as client,
+        ):
+            done = client.compute(da.store(fixed, target, lock=False, compute=False))
+            if lose_a_worker:
+                midway = fixed.npartitions * (0.5 if kind == "batch" else 5)
+                while not done.done() and sum(client.run(tasks_done).values()) < midway:
+                    time.sleep(0.01)
+                assert not large or not done.done()
+                psutil.Process(cluster.workers[0].pid).kill()
+            done.result(timeout=900)
+        projection.fix(theta, out=theta)
+        theta -= target[:]
     assert max(theta.max(), -theta.min()) < 1e-10

@@ -13,6 +13,34 @@ _NARROW = 8  # fewer adjacent entries than this do not fill a vector register
 
 
 @inline
+def _step_columns(
+    x: FloatArray,
+    t: int,
+    t_skip: int,
+    y: FloatArray,
+    w: int,
+    w_skip: int,
+    shape: tuple[int, int, int],
+    stride: int,
+    u: FloatArray,
+    v: FloatArray,
+) -> None:
+    """`_step`, with the characters as the innermost loop."""
+    outer, a, width = shape
+    u0, v0, i, j = u[0], v[0], 0, 0
+    while i < outer:  # one flat loop, since a vectorized one would only pay for its set-up
+        first, wild = t + i * t_skip + j, unsigned(w + i * w_skip + j)
+        total = u0 * y[wild]
+        for c in range(a):
+            total += u[unsigned(c + 1)] * x[unsigned(first + c * stride)]
+        for c in range(a):
+            x[unsigned(first + c * stride)] += v[unsigned(c + 1)] * total
+        if v0 != 0:  # threads may share a wildcard table that they only read
+            y[wild] += v0 * total
+        i, j = (i, j + 1) if j + 1 < width else (i + 1, 0)
+
+
+@inline
 def _step(
     x: FloatArray,
     t: int,
@@ -30,16 +58,13 @@ def _step(
     outer, a, width = shape
     u0, v0 = u[0], v[0]
     if width < _NARROW:
-        for i in range(outer):
-            for j in range(width):
-                first, wild = t + i * t_skip + j, unsigned(w + i * w_skip + j)
-                total = u0 * y[wild]
-                for c in range(a):
-                    total += u[unsigned(c + 1)] * x[unsigned(first + c * stride)]
-                for c in range(a):
-                    x[unsigned(first + c * stride)] += v[unsigned(c + 1)] * total
-                if v0 != 0:  # threads may share a wildcard table that they only read
-                    y[wild] += v0 * total
+        # A constant size lets the compiler unroll the commonest short alphabets.
+        if a == 2:
+            _step_columns(x, t, t_skip, y, w, w_skip, (outer, 2, width), stride, u, v)
+        elif a == 4:
+            _step_columns(x, t, t_skip, y, w, w_skip, (outer, 4, width), stride, u, v)
+        else:
+            _step_columns(x, t, t_skip, y, w, w_skip, shape, stride, u, v)
         return
     for i in range(outer):
         for start in range(0, width, len(s)):

@@ -159,10 +159,13 @@ class TableLayout(Layout):
                 step(k, own[i], n * i // len(own), n * (i + 1) // len(own))
 
         for k in orders:
+            if not (k or scales or hierarchy.order == 0):
+                continue
             faces, work = x[cuts[max(k - 1, 0)] : cuts[k]], cuts[k + 1] - cuts[k]
             # Parts that add to the same faces get zeroed copies of them. Their number depends on
             # sizes alone, so that the result does not depend on the threads.
-            parts = min(_MAX_PARTS, work // MIN_WORK, work // (16 * len(faces) or 1))
+            ratio = work // max(len(faces), 1)
+            parts = min(_MAX_PARTS, work // MIN_WORK, max(ratio // 16, 2 * (ratio > 3)))
             if not writes_faces:
                 run_split(partial(step, k, faces), len(hierarchy.levels[k]), work)
             elif parts > 1 and only < 0:
