@@ -6,7 +6,7 @@ from . import plot as plot
 from . import protocols as protocols
 from . import registry as registry
 from . import testing as testing
-from ._checks import measurements as measurements
+from ._checks import checked_values as checked_values
 from ._types import ByPosition as ByPosition
 from ._types import FloatArray as FloatArray
 from ._types import IntArray as IntArray

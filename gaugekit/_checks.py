@@ -125,7 +125,7 @@ def read_only(array: FloatArray) -> FloatArray:
     return view
 
 
-def measurements(values: object, n: int, name: str = "y") -> FloatArray:
+def checked_values(values: object, n: int, name: str = "y") -> FloatArray:
     """Return one finite number, or one row of them, for each of `n` sequences."""
     array = real_array(values, name)
     if array.ndim not in (1, 2) or len(array) != n or (n and not array.size):

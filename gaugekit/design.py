@@ -32,11 +32,16 @@ def checked_design(embedding: Embedding, codes: IntArray) -> Rows:
     return X
 
 
+def row_entries(embedding: Embedding) -> int:
+    """Return about how many entries a row takes to build. A stranger's may be built dense."""
+    if hasattr(embedding, "layout"):
+        return len(embedding.layout.hierarchy)
+    return getattr(embedding, "_row_entries", embedding.n_features)
+
+
 def design_chunks(embedding: Embedding, codes: IntArray) -> Iterator[Rows]:
     """Yield the design matrix in pieces that take little memory."""
-    # A feature function may build a dense matrix, so only one-hot rows are known to be short.
-    hierarchy = getattr(embedding, "hierarchy", None)
-    step = max(16, _CHUNK // (len(hierarchy) if hierarchy else embedding.n_features))
+    step = max(16, _CHUNK // row_entries(embedding))
     for start in range(0, max(len(codes), 1), step):
         yield checked_design(embedding, codes[start : start + step])
 

@@ -12,7 +12,13 @@ from numpy.typing import ArrayLike
 
 from gaugekit._matrices import sparse_matrix
 from gaugekit._types import IntArray, MatrixLike, Position, Rows, Sequences
-from gaugekit.design import checked_design, feature_indices, feature_name, feature_orders
+from gaugekit.design import (
+    checked_design,
+    feature_indices,
+    feature_name,
+    feature_orders,
+    row_entries,
+)
 from gaugekit.errors import InvalidInputError
 from gaugekit.hierarchy import Hierarchy
 from gaugekit.protocols import Embedding
@@ -76,6 +82,7 @@ class MatrixEmbedding(_Labelled):
         )
         self._sequences = None if sequences is None else list(sequences)
         n = self.matrix.shape[0]
+        self._row_entries = 1 + self.matrix.nnz // max(n, 1)
         if not n:
             raise InvalidInputError("X has no rows; give one for each sequence of the space.")
         if self._sequences is not None:
@@ -124,7 +131,11 @@ class FunctionEmbedding(_Labelled):
             )
         self.space, self.features = space, features
         self.depends_on = None if depends_on is None else Hierarchy.generated_by(space, depends_on)
-        super().__init__(self._call(space.sample(2)).shape[1], names, orders)
+        first = features(space.sample(2))
+        X = sparse_matrix(first, "The result of features")
+        self._row_entries = 1 + X.nnz if hasattr(first, "nnz") else X.shape[1]
+        super().__init__(X.shape[1], names, orders)
+        self.design(space.sample(3))
 
     def _call(self, codes: IntArray) -> Rows:
         # Copies both ways: the function may write to its argument, or refill its result.
@@ -157,6 +168,7 @@ class Combination:
 
     def __init__(self, parts: tuple[Embedding, ...], columns: IntArray | None = None) -> None:
         self.parts, self.columns, self.space = parts, columns, parts[0].space
+        self._row_entries = sum(map(row_entries, parts))
         self._starts = np.cumsum([0, *(part.n_features for part in parts)])
         self.n_features = int(self._starts[-1]) if columns is None else len(columns)
 

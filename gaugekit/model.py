@@ -128,10 +128,11 @@ class Model(Generic[Value]):
         moved = []
         for order, orbits in enumerate(hierarchy.levels[: old.hierarchy.order + 1]):
             found = old.hierarchy.find(orbits)
-            rows, codes = new.patterns(order)
-            shared = found[rows] >= 0
-            moved.append(old.index(found[rows[shared]], codes[shared]))
-            theta[new.levels[order].offsets[0] :][: len(rows)][shared] = self._theta[moved[-1]]
+            shared = np.flatnonzero(found >= 0)
+            groups = zip(new.tables(order, shared), old.tables(order, found[shared]), strict=True)
+            for (_, target), (_, source) in groups:
+                theta[target] = self._theta[source]
+                moved.append(source.ravel())
         embedding, gauge = OneHotEmbedding(new, "hierarchical"), self._gauge
         try:
             if gauge is not None and not gauge.projection(embedding).contains(theta):

@@ -145,8 +145,10 @@ class SequenceSpace:
     def decode(self, sequences: Sequences) -> list[str]:
         """Return `sequences` as strings."""
         codes = self.encode(sequences)
-        columns = [np.array(a, object)[codes[:, site]] for site, a in enumerate(self.alphabets)]
-        return list(map("".join, zip(*columns, strict=True)))
+        tokens = np.array([token for alphabet in self.alphabets for token in alphabet])
+        letters = tokens.take(codes + (self.sizes.cumsum() - self.sizes))
+        rows = letters.view(f"U{letters.itemsize // 4 * self.length}").ravel().tolist()
+        return [row.replace("\0", "") for row in rows]  # NumPy pads the shorter tokens
 
     def enumerate(self) -> IntArray:
         """Return every sequence, encoded, with the last site changing fastest."""
@@ -260,9 +262,9 @@ class SequenceSpace:
 def _tokens(alphabet: Alphabet) -> tuple[str, ...]:
     ordered = isinstance(alphabet, Iterable) and not isinstance(alphabet, set | frozenset)
     tokens = tuple(alphabet) if ordered else ()
-    if not tokens or not all(isinstance(t, str) and t and "\n" not in t for t in tokens):
+    if not tokens or not all(isinstance(t, str) and t and t.isprintable() for t in tokens):
         raise InvalidInputError(
-            f"alphabet is {brief(alphabet)}; give a string, or a list of non-empty one-line "
+            f"alphabet is {brief(alphabet)}; give a string, or a list of non-empty printable "
             "strings in the order that you want."
         )
     if len(set(tokens)) < len(tokens):

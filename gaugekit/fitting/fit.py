@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gaugekit._checks import measurements, row_weights, whole_number
+from gaugekit._checks import checked_values, row_weights, whole_number
 from gaugekit._types import FloatArray, MatrixLike, Operator, Sequences
 from gaugekit.errors import InvalidInputError
 from gaugekit.fitting.penalty import default_penalty, given_strengths, metric_penalty
@@ -49,7 +49,7 @@ def fit(
     codes = require_embedding(embedding).space.encode(sequences)
     if not len(codes):
         raise InvalidInputError("sequences is empty; give at least one measured sequence.")
-    values, w = measurements(y, len(codes)), row_weights(weights, len(codes))
+    values, w = checked_values(y, len(codes)), row_weights(weights, len(codes))
     Y = np.array(values.reshape(len(codes), -1).T, np.float64, order="C")
     projection = require_gauge(gauge).projection(embedding)
     report = progress if callable(progress) else _every_second() if progress else None

@@ -15,7 +15,7 @@ from gaugekit.fitting.problem import Problem, norm
 from gaugekit.fitting.rows import MutationRows
 
 MAX_STEPS = 20_000
-_WEAK = 5e-4  # of the weight of a measurement
+_WEAK = 1e-8  # of the data's curvature; a penalty below that is blurred by rounding
 
 
 class Iterative:
@@ -30,7 +30,7 @@ class Iterative:
     ) -> None:
         self.problem, self.penalty, self.report = problem, penalty, report
         rows, diagonal, sizes = problem.rows, penalty.diagonal, problem.column_sizes
-        weak = diagonal <= (_WEAK * problem.weights.max() if sizes is None else _WEAK**2 * sizes)
+        weak = diagonal <= _WEAK * (problem.weights.sum() if sizes is None else sizes)
         self.low, self.which, self.plain = None, np.zeros(0, np.int64), False
         if penalty.metric is None:
             higher = np.zeros(rows.m, bool) if rows.orders is None else rows.orders > 1
@@ -44,6 +44,13 @@ class Iterative:
                 f"beta is 0 with a metric on {rows.m:,} features, where the limit cannot be "
                 "taken; give a positive beta, or no metric."
             )
+        # Least squares is unchanged if the residuals first lose what a ridge on some of the features
+        # explains. With no penalty at all, that stands in for solving the additive part exactly.
+        self._absorbing = self.low
+        if self.low is not None and not diagonal.any() and higher.any():
+            which, low = problem.low(1)
+            ridge = np.full(len(penalty.strengths), problem.weights.mean())
+            self._absorbing = Direct(low, penalty.on(which).at(ridge))
         curvature = diagonal if np.delete(diagonal, self.which).all() else penalty.shape
         if sizes is not None and not self.plain:
             curvature = curvature + sizes
@@ -78,13 +85,12 @@ class Iterative:
         direction += scaled
         return size
 
-    def _image(self, direction: FloatArray) -> FloatArray:
-        """Return XᵀWX `direction`, after the low orders have taken up what they can of it."""
+    def _pulled(self, f: FloatArray) -> FloatArray:
+        """Return XᵀWf, after the low orders have taken up what they can of f. It overwrites f."""
         rows, weights = self.problem.rows, self.problem.weights
-        f = rows.times(direction)
-        if self.low is not None:
-            low = self.low.problem.rows
-            f -= low.times(self.low.inverse(low.transposed_times(weights * f)))
+        if self._absorbing is not None:
+            low = self._absorbing.problem.rows
+            f -= low.times(self._absorbing.inverse(low.transposed_times(weights * f)))
         f *= weights
         return rows.transposed_times(f)
 
@@ -94,6 +100,8 @@ class Iterative:
             theta[self.which] = 0
             rest = y - self.problem.rows.times(theta) if theta.any() else y
             theta[self.which] = self.low.solve(rest, None if pull is None else pull[self.which])
+        if self._absorbing is not self.low:
+            return self._pulled(y - self.problem.rows.times(theta))
         return self.problem.descent(theta, y, self.penalty, pull)
 
     def solve(
@@ -130,7 +138,7 @@ class Iterative:
                 return theta
             while size > goal**2 and steps < MAX_STEPS:
                 now = self._turn(direction, residual, size, before)
-                image, before = self._image(direction), now
+                image, before = self._pulled(problem.rows.times(direction)), now
                 if penalty.metric is not None:
                     image += penalty.times(direction)
                 curvature = add_and_dot(image, diagonal, direction)

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gaugekit._checks import count, measurements, parameters, read_only, require_memory
+from gaugekit._checks import checked_values, count, parameters, read_only, require_memory
 from gaugekit._types import Columns, FloatArray, IntArray, Position, Rows, Sequences
 from gaugekit.errors import TooLargeError
 from gaugekit.hierarchy import Hierarchy
@@ -125,7 +125,7 @@ class OneHotEmbedding:
         from gaugekit.onehot._lookup import add_to_matches
 
         codes, sums = self.space.encode(sequences), np.zeros(self.n_features)
-        w = measurements(weights, len(codes), "weights").astype(np.float64).reshape(len(codes))
+        w = checked_values(weights, len(codes), "weights").astype(np.float64).reshape(len(codes))
 
         def add(block: IntArray, level: Level, own: FloatArray, first: int, last: int) -> None:
             add_to_matches(block, level, np.empty(len(own), np.int64), own, sums, first, last)

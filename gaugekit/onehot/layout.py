@@ -116,20 +116,21 @@ class Layout(ABC):
         return index
 
     def tables(
-        self, order: int, first: IntArray | None = None
+        self, order: int, among: IntArray | None = None, first: IntArray | None = None
     ) -> Iterator[tuple[IntArray, IntArray]]:
         """Yield one order's tables in groups of one shape: their rows, and their indices in θ.
 
-        Each site's axis starts at its character `first`, and wraps around.
+        `among` picks some rows. Each site's axis starts at its character `first`, and wraps around.
         """
         level, sizes = self.levels[order], self.space.sizes
-        shapes = sizes[level.orbits]
+        among = np.arange(len(level.orbits)) if among is None else among
+        shapes = sizes[level.orbits[among]]
         by_shape = np.lexsort(shapes.T) if order else np.zeros(1, np.int64)
         changes = np.flatnonzero(np.diff(shapes[by_shape], axis=0).any(axis=1)) + 1
-        for group in np.split(by_shape, changes):
+        for group in np.split(by_shape, changes) if len(among) else []:
             shape = shapes[group[0]].tolist()
             step = max(1, _GROUP // math.prod(shape))
-            for rows in np.split(group, range(step, len(group), step)):
+            for rows in np.split(among[group], range(step, len(group), step)):
                 index = level.offsets[rows]
                 for axis, a in enumerate(shape):
                     start = 0 if first is None else first[level.orbits[rows, axis], None]

@@ -80,7 +80,7 @@ def regressions(layout: Layout, weights: FloatArray, order: int) -> Iterator[Reg
     commonest = np.zeros(space.length, np.int64)
     for rows, index in layout.tables(1):
         commonest[singles.orbits[rows, 0]] = weights[index].argmax(axis=1)
-    for rows, index in layout.tables(order, commonest):
+    for rows, index in layout.tables(order, first=commonest):
         yield Regressions(rows, index, weights)
 
 

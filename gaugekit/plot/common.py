@@ -19,7 +19,7 @@ from gaugekit.onehot.layout import layout_of
 
 Subject: TypeAlias = Model[float] | Model[FloatArray] | Fit[float] | Fit[FloatArray]
 COLOURS = "RdBu_r"  # diverging, and safe for the common kinds of colour blindness
-BLUE, RED = "#2166ac", "#b2182b"
+BLUE = "#2166ac"
 
 
 def split(subject: Subject) -> tuple[Model, Model]:

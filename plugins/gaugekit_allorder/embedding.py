@@ -20,7 +20,7 @@ def from_landscape(space: gk.SequenceSpace, sequences: gk.Sequences, values: Arr
     `values` is (n,), or (n, k) for a batch. A sequence may repeat with the same value.
     """
     embedding, codes = all_order(space), space.encode(sequences)
-    values = gk.measurements(values, len(codes), "values")
+    values = gk.checked_values(values, len(codes), "values")
     place = np.ravel_multi_index(tuple(codes.T), tuple(space.sizes))
     # The first sequence that is missing has a number of at most n.
     seen = np.zeros(min(space.n_sequences, len(codes) + 1), bool)
