@@ -34,7 +34,7 @@ class Encoder:
             array = np.asarray(sequences)
             if array.dtype.kind in "iuf" and array.size:
                 return self._from_indices(array)
-            sequences = np.atleast_1d(array).tolist()
+            sequences = (array.ravel() if array.shape[1:] in ((), (1,)) else array).tolist()
         if not isinstance(sequences, Iterable):
             raise InvalidInputError(f"sequences is {brief(sequences)}; give a list of strings.")
         rows = list(sequences)

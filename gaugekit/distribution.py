@@ -63,6 +63,10 @@ class Distribution:
             self.positions = tuple(position for position, _ in p.iterrows())
             p = [row.dropna() for _, row in p.iterrows()]
         elif isinstance(p, Mapping):
+            if any(isinstance(row, str) for row in p.values()):
+                raise InvalidInputError(
+                    f"p is {brief(p)}; for allowed characters, give space.region(p)."
+                )
             self.positions, p = tuple(p), list(p.values())
         if isinstance(p, list | tuple) and p and all(hasattr(row, "items") for row in p):
             self.alphabets = tuple(tuple(str(c) for c, _ in row.items()) for row in p)

@@ -15,7 +15,7 @@ from gaugekit._checks import count, require_memory, whole_number
 from gaugekit._types import IntArray, Orbit, Pattern, Position
 from gaugekit.errors import InvalidInputError, NotHierarchicalError, TooLargeError
 from gaugekit.orders import orbit_graph
-from gaugekit.space import SequenceSpace
+from gaugekit.space import SequenceSpace, require_space
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -90,7 +90,7 @@ class Hierarchy:
     @classmethod
     def up_to_order(cls, space: SequenceSpace, order: int) -> Hierarchy:
         """Return the hierarchy of all orbits with at most `order` sites."""
-        order, total = min(whole_number(order, "order", 0), space.length), 0
+        order, total = min(whole_number(order, "order", 0), require_space(space).length), 0
         for k in range(order + 1):
             total += math.comb(space.length, k)
             _require_orbits(total)

@@ -16,6 +16,7 @@ from gaugekit.hierarchy import Hierarchy
 from gaugekit.onehot.embedding import OneHotEmbedding
 from gaugekit.onehot.layout import layout_of
 from gaugekit.onehot.tables import TableLayout
+from gaugekit.projection import Projection
 from gaugekit.protocols import Embedding, Gauge
 from gaugekit.space import SequenceSpace
 
@@ -61,8 +62,7 @@ class Model(Generic[Value]):
 
     def fix(self, gauge: Gauge) -> Model[Value]:
         """Return the model with the same predictions and its parameters in `gauge`."""
-        theta = require_gauge(gauge).projection(self._embedding).fix(self._theta)
-        return adopt(self._embedding, theta, gauge)
+        return adopt(self._embedding, projection_of(gauge, self._embedding).fix(self._theta), gauge)
 
     def predict(self, sequences: Sequences) -> FloatArray:
         """Return f for each sequence."""
@@ -170,6 +170,13 @@ def as_value(array: FloatArray) -> float | FloatArray:
     return array if np.ndim(array) else float(array)
 
 
+def require_model(model: Model[Value]) -> Model[Value]:
+    """Refuse what is not a model, such as a fit."""
+    if not isinstance(model, Model):
+        raise InvalidInputError(f"model is {model!r}; give a Model, such as a fit's .model.")
+    return model
+
+
 def require_embedding(embedding: Embedding) -> Embedding:
     """Refuse what is not an embedding, such as its name or its factory."""
     if not hasattr(embedding, "n_features"):
@@ -179,11 +186,17 @@ def require_embedding(embedding: Embedding) -> Embedding:
     return embedding
 
 
-def require_gauge(gauge: Gauge) -> Gauge:
-    """Refuse what is not a gauge, such as a gauge's name or class."""
+def projection_of(gauge: Gauge, embedding: Embedding) -> Projection:
+    """Return the gauge's projection. Refuse what is not a gauge, such as its name or class."""
     if isinstance(gauge, type) or not hasattr(gauge, "projection"):
         raise InvalidInputError(
             f"gauge is {gauge!r}; give a gauge object, such as ZeroSum() or "
             "registry.gauge('zero-sum')()."
         )
-    return gauge
+    projection = gauge.projection(embedding)
+    if not hasattr(projection, "fix"):
+        raise InvalidInputError(
+            f"The projection of {gauge!r} is a {type(projection).__name__}; return a Projection, "
+            "as from BasisGauge(F).projection(embedding)."
+        )
+    return projection

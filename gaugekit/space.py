@@ -259,7 +259,17 @@ class SequenceSpace:
         return f"SequenceSpace.per_site([{shown}]{'' if default else ', ' + positions})"
 
 
+def require_space(space: SequenceSpace) -> SequenceSpace:
+    if not isinstance(space, SequenceSpace):
+        raise InvalidInputError(f"space is {brief(space)}; give one like SequenceSpace(DNA, 10).")
+    return space
+
+
 def _tokens(alphabet: Alphabet) -> tuple[str, ...]:
+    if isinstance(alphabet, str) and alphabet in ("dna", "rna", "protein"):
+        raise InvalidInputError(
+            f"alphabet is {alphabet!r}; give its letters, gaugekit.{alphabet.upper()}."
+        )
     ordered = isinstance(alphabet, Iterable) and not isinstance(alphabet, set | frozenset)
     tokens = tuple(alphabet) if ordered else ()
     if not tokens or not all(isinstance(t, str) and t and t.isprintable() for t in tokens):

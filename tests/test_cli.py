@@ -66,6 +66,14 @@ def test_fit_fix_and_predict_chain():
     )
 
 
+def test_a_scan_is_fitted_and_scored_as_mutations():
+    Path("scan.csv").write_text("mutant,y\nWT,0\nA2G,-4\nA2C,1\nC3W,2\n")
+    run("fit scan.csv --model additive --gauge wild-type --uncertainty --noise 0.5 -o a.csv")
+    close(pd.read_csv("a.csv").standard_error.max(), 0.5 * 2**0.5)
+    close(pd.read_csv(io.StringIO(run("predict a.csv scan.csv").stdout)).prediction, [0, -4, 1, 2])
+    assert "as --noise" in run("fit scan.csv --uncertainty", code=1).stderr
+
+
 @pytest.mark.parametrize(
     "flags",
     [

@@ -128,6 +128,17 @@ def test_cross_validation_finds_each_orders_strength(rng):
     assert np.array_equal(gk.fit(embedding, codes, y, gauge=ZeroSum()).beta, fit.beta)
 
 
+@pytest.mark.usefixtures("solver")
+@pytest.mark.parametrize("order", [1, 2])
+def test_the_default_keeps_the_effects_in_a_scan_of_single_mutants(order, rng):
+    space, y = gk.SequenceSpace(gk.DNA, 20), np.r_[0, rng.normal(-1, 1, 60)]
+    codes = k_order(space, 1).spanning_set()
+    fit = gk.fit(k_order(space, order), codes, y, gauge=WildType("A" * 20))
+    close(np.concatenate([fit.model.table(at)[1:] for at in range(20)]), y[1:], 1e-8)
+    assert (fit.beta, fit.held_out_r_squared) == (0, None)
+    assert "too few sequences share" in fit.summary()
+
+
 def test_replicates_do_not_leak_across_folds(rng):
     space = gk.SequenceSpace(gk.DNA, 8)
     codes, y = np.repeat(space.sample(100, rng=rng), 4, axis=0), np.repeat(rng.normal(size=100), 4)
@@ -166,7 +177,6 @@ def test_a_solver_that_does_not_converge_raises(solver, monkeypatch, rng):
         ({"metric": np.eye(3)}, r"give shape \(46, 46\)"),
         ({"metric": -np.eye(46)}, "not positive definite"),
         ({"sequences": [], "y": []}, "sequences is empty"),
-        ({"sequences": ["A*ZT"] * 2, "beta": "cv"}, "two different sequences"),
     ],
 )
 def test_bad_input_is_refused(options, message):

@@ -90,7 +90,7 @@ def test_without_a_penalty_open_parameters_have_no_posterior(rng):
     with pytest.raises(gk.InvalidInputError, match="no posterior"):
         fit.sample(2)
     exact = gk.fit(PAIRWISE, codes[::2], rng.normal(size=14), gauge=ZeroSum(), beta=0)
-    with pytest.raises(gk.InvalidInputError, match="give noise="):
+    with pytest.raises(gk.InvalidInputError, match="as noise"):
         exact.standard_errors()
 
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from gaugekit._types import Value
 from gaugekit.distribution import Distribution, DistributionLike
 from gaugekit.library import Library
-from gaugekit.model import Model
+from gaugekit.model import Model, require_model
 from gaugekit.onehot.layout import layout_of
 from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
 from gaugekit.projection import Projection
@@ -38,7 +38,7 @@ class Averaging:
 
 def distribution_for(model: Model[Value], p: Over, needed_by: str) -> Distribution | Library:
     """Return `p` on the model's space. It defaults to the gauge's own, and else to uniform."""
-    space = layout_of(model.embedding, needed_by).space
+    space = layout_of(require_model(model).embedding, needed_by).space
     if p is None and model.gauge is not None and hasattr(model.gauge, "distribution"):
         p = model.gauge.distribution(space)
     return p if isinstance(p, Library) else space.distribution(p)

@@ -11,7 +11,7 @@ from gaugekit._types import Position, Value
 from gaugekit.analysis.averaging import Averaging, Over, distribution_for
 from gaugekit.design import feature_orders
 from gaugekit.library import Library
-from gaugekit.model import Model, as_value
+from gaugekit.model import Model, as_value, require_model
 from gaugekit.onehot.embedding import OneHotEmbedding
 from gaugekit.onehot.layout import layout_of
 
@@ -24,7 +24,7 @@ def strongest_effects(
     The constant and patterns of probability 0 are left out, and so are other orders than `order`.
     A batch is ranked by its mean. `p` has the default of `variance_components`.
     """
-    embedding = OneHotEmbedding(layout_of(model.embedding, "strongest_effects"))
+    embedding = OneHotEmbedding(layout_of(require_model(model).embedding, "strongest_effects"))
     p, n = distribution_for(model, p, "strongest_effects"), whole_number(n, "n", 0)
     fixed = model.fix(Averaging(p))
     return [

@@ -20,7 +20,7 @@ F = TypeVar("F", bound=Callable[..., None])
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 _AS_FLAGS = re.compile(
-    r"(?<= )(\w+_column|wild_type|first_position|sheet(?=\.$)|alphabet(?=\.$))\b"
+    r"(?<= )(\w+_column|wild_type|first_position|(?<=as )noise|(?<=with )sheet)\b"
 )
 
 
@@ -102,6 +102,7 @@ def gaugekit() -> None:
 @click.option(
     "--uncertainty", is_flag=True, help="Add standard errors and penalty dependence to the table."
 )
+@click.option("--noise", type=float, help="A measurement's standard deviation, for --uncertainty.")
 @output_options
 def fit(
     data: Path,
@@ -111,6 +112,7 @@ def fit(
     model_option: tuple[str, ...],
     beta: str,
     uncertainty: bool,
+    noise: float | None,
     output: Path | None,
     report: Path | None,
     **flags: Any,
@@ -120,7 +122,9 @@ def fit(
     DATA is CSV, TSV, xlsx or Parquet, gzipped or not, or a ProteinGym, MaveDB or DiMSum table.
     """
     choice, outputs = _gauge(flags), Outputs(output, report)
-    outputs.check(data, choice.alignment, native=not uncertainty)
+    if (noise is not None and not uncertainty) or (uncertainty and outputs.native):
+        raise click.UsageError("--noise needs --uncertainty, and that needs a table as --output.")
+    outputs.check(data, choice.alignment)
     labels = None if positions is None else map(choices.position, positions.split(","))
     read = gk.io.read_measurements(
         data,
@@ -145,7 +149,7 @@ def fit(
         beta=choices.strengths(beta),
     )
     outputs.say(result.summary())
-    outputs.write(result.to_frame(uncertainty=True) if uncertainty else result)
+    outputs.write(result.to_frame(True, noise) if uncertainty else result)
     outputs.write_report(result, f"{model.capitalize()} model of {data.name}", notes)
 
 
@@ -171,15 +175,24 @@ def fix(model: Path, output: Path | None, report: Path | None, **flags: Any) -> 
 @click.argument("model", type=INPUT)
 @click.argument("sequences", type=INPUT)
 @click.option("--sequence-column", help="The column of a table that holds them.")
+@click.option("--wild-type", metavar="SEQUENCE", help="What mutations in a table are of.")
 @click.option("--output", "-o", type=OUTPUT, help="A .csv, .tsv, .xlsx or .parquet file.")
-def predict(model: Path, sequences: Path, sequence_column: str | None, output: Path | None) -> None:
+def predict(
+    model: Path,
+    sequences: Path,
+    sequence_column: str | None,
+    wild_type: str | None,
+    output: Path | None,
+) -> None:
     """Score the SEQUENCES in a table, a FASTA file or a list with one to a line."""
     outputs = Outputs(output)
     outputs.check(model, sequences, native=False)
     import pandas as pd
 
     scorer = gk.io.read_model(model)
-    texts = gk.io.read_sequences(sequences, scorer.space, sequence_column=sequence_column)
+    texts = gk.io.read_sequences(
+        sequences, scorer.space, sequence_column=sequence_column, wild_type=wild_type
+    )
     frame = pd.DataFrame(scorer.predict(texts)).add_prefix("prediction_")
     frame = frame.set_axis(["prediction"], axis=1) if scorer.theta.ndim == 1 else frame
     frame.insert(0, "sequence", texts)

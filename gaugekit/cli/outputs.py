@@ -44,7 +44,7 @@ class Outputs:
                     f"{path} is in no folder that exists; create the folder first."
                 )
             taken.append(path)
-        if self.table and suffix(self.table) not in KINDS and not (native and self._native):
+        if self.table and suffix(self.table) not in KINDS and not (native and self.native):
             kinds = ", ".join([*KINDS, *[".npz"] * native])
             raise click.UsageError(f"--output is {self.table}; end it in one of {kinds}.")
         if self.report:
@@ -52,7 +52,7 @@ class Outputs:
             from gaugekit import plot  # noqa: F401  (a missing extra is named now)
 
     @property
-    def _native(self) -> bool:
+    def native(self) -> bool:
         return self.table is not None and self.table.suffix.lower() == ".npz"
 
     def say(self, text: object) -> None:
@@ -67,7 +67,7 @@ class Outputs:
             frame = result if isinstance(result, pd.DataFrame) else result.to_frame()
             write_frame(frame, sys.stdout.buffer, ".csv")
             return
-        if self._native:
+        if self.native:
             gk.save(getattr(result, "model", result), self.table)  # type: ignore[arg-type]
         else:
             gk.io.write_table(result, self.table)

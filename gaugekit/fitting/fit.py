@@ -20,7 +20,7 @@ from gaugekit.fitting.result import Fit
 from gaugekit.fitting.rows import measured_rows
 from gaugekit.fitting.solver import Solver
 from gaugekit.fitting.validation import cross_validate
-from gaugekit.model import adopt, as_value, require_embedding, require_gauge
+from gaugekit.model import adopt, as_value, projection_of, require_embedding
 from gaugekit.protocols import Embedding, Gauge
 
 
@@ -43,7 +43,8 @@ def fit(
     ``metric=gauge.projection(embedding).metric()``, the minimizer itself lies in the gauge.
 
     `beta` is a number, one number per order from 1 up, or "cv" to choose these by five-fold
-    cross-validation with `seed`. 0 is the limit β → 0⁺, least squares with the least penalty.
+    cross-validation with `seed`, which gives 0 for a scan of single mutants.
+    0 is the limit β → 0⁺, least squares with the least penalty.
     `progress` prints to stderr, or is called with each message.
     """
     codes = require_embedding(embedding).space.encode(sequences)
@@ -51,7 +52,7 @@ def fit(
         raise InvalidInputError("sequences is empty; give at least one measured sequence.")
     values, w = checked_values(y, len(codes)), row_weights(weights, len(codes))
     Y = np.array(values.reshape(len(codes), -1).T, np.float64, order="C")
-    projection = require_gauge(gauge).projection(embedding)
+    projection = projection_of(gauge, embedding)
     report = progress if callable(progress) else _every_second() if progress else None
 
     rows = measured_rows(embedding, codes)
@@ -60,11 +61,14 @@ def fit(
     penalty = (
         default_penalty(rows.m, rows.orders) if metric is None else metric_penalty(rows.m, metric)
     )
-    held_out = None
+    held_out, choice = None, ""
     if isinstance(beta, str) and beta == "cv":
         penalty, held_out = cross_validate(
             problem, Y, penalty, whole_number(seed, "seed", 0), report
         )
+        choice = ", chosen by cross-validation"
+        if held_out is None:
+            choice = ", since too few sequences share their effects for cross-validation"
     else:
         penalty = penalty.at(given_strengths(beta, penalty, by_order))
 
@@ -82,8 +86,11 @@ def fit(
         adopt(embedding, np.column_stack(thetas).reshape(-1, *shape), None),
         gauge,
         strengths,
-        as_value((1 - errors / np.where(totals, totals, np.inf)).reshape(shape)),  # type: ignore[arg-type]
+        as_value(
+            (1 - errors / np.where(totals * np.ptp(Y, axis=1), totals, np.inf)).reshape(shape)
+        ),  # type: ignore[arg-type]
         None if held_out is None else as_value(held_out.reshape(shape)),  # type: ignore[arg-type]
+        choice,
         errors.reshape(shape),
         Posterior(problem, penalty),
         projection,

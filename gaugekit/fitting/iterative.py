@@ -44,7 +44,7 @@ class Iterative:
                 f"beta is 0 with a metric on {rows.m:,} features, where the limit cannot be "
                 "taken; give a positive beta, or no metric."
             )
-        # Least squares is unchanged if the residuals first lose what a ridge on some of the features
+        # Least squares is unchanged if the residuals first lose what a ridge on some features
         # explains. With no penalty at all, that stands in for solving the additive part exactly.
         self._absorbing = self.low
         if self.low is not None and not diagonal.any() and higher.any():

@@ -14,7 +14,7 @@ from gaugekit._types import BoolArray, FloatArray, Value
 from gaugekit.errors import InvalidInputError
 from gaugekit.fitting.posterior import Posterior
 from gaugekit.frames import parameter_frame
-from gaugekit.model import Model, adopt, as_value, require_gauge
+from gaugekit.model import Model, adopt, as_value, projection_of
 from gaugekit.projection import Projection
 from gaugekit.protocols import Gauge
 
@@ -36,6 +36,7 @@ class Fit(Generic[Value]):
     """The weighted R² on the measurements."""
     held_out_r_squared: Value | None
     """The R² in cross-validation, if that chose `beta`."""
+    _choice: str
     _squared_error: FloatArray
     _posterior: Posterior
     _projection: Projection
@@ -49,7 +50,7 @@ class Fit(Generic[Value]):
 
     def fix(self, gauge: Gauge) -> Fit[Value]:
         """Return the same fit in another gauge, without fitting again."""
-        projection = require_gauge(gauge).projection(self.minimizer.embedding)
+        projection = projection_of(gauge, self.minimizer.embedding)
         return replace(self, gauge=gauge, _projection=projection)
 
     @cached_property
@@ -74,10 +75,10 @@ class Fit(Generic[Value]):
     def noise(self) -> Value:
         """σ, the standard deviation of a measurement of weight 1, estimated from the residuals."""
         freedom = self._posterior.residual_freedom
-        if freedom < 1e-6 * np.count_nonzero(self._posterior.problem.weights):
+        if freedom < 0.99:
             raise InvalidInputError(
-                "The fit passes through every measurement, so its residuals say nothing about "
-                "the noise; give noise=, or a larger beta."
+                "The fit all but passes through every measurement, so its residuals say nothing "
+                "about the noise; give the standard deviation of a measurement as noise."
             )
         return cast(Value, as_value(np.sqrt(self._squared_error / freedom)))
 
@@ -122,7 +123,7 @@ class Fit(Generic[Value]):
         samples += theta[..., None]
         return samples
 
-    def to_frame(self, uncertainty: bool = False) -> pd.DataFrame:
+    def to_frame(self, uncertainty: bool = False, noise: ArrayLike | None = None) -> pd.DataFrame:
         """Return the model's table with the column ``determined``.
 
         With `uncertainty` it also has ``penalty_dependence`` and ``standard_error``.
@@ -133,7 +134,7 @@ class Fit(Generic[Value]):
         }
         if uncertainty:
             columns["penalty_dependence"] = self.penalty_dependence()
-            columns["standard_error"] = self.standard_errors()
+            columns["standard_error"] = self.standard_errors(noise)
         return parameter_frame(self.model.embedding, columns)
 
     def summary(self) -> str:
@@ -148,16 +149,19 @@ class Fit(Generic[Value]):
         lines = [
             f"Fitted {m:,} parameters to {np.count_nonzero(problem.weights):,} measurements.",
             f"Gauge: {self.gauge!r}",
-            f"Penalty: beta = {beta}",
+            f"Penalty: beta = {beta}{self._choice}",
             f"R²: {_numbers(self.r_squared, 4)}",
             f"Determined by the data: {determined.sum():,} of {m:,} parameters",
         ]
         if self.held_out_r_squared is not None:
-            lines[2] += ", chosen by cross-validation"
             lines[3] += f"; held out: {_numbers(self.held_out_r_squared, 4)}"
         if orders is not None:
             counts = zip(np.bincount(orders, determined), np.bincount(orders), strict=True)
             lines += [f"  order {k}: {n:,.0f} of {of:,}" for k, (n, of) in enumerate(counts) if of]
+        if not determined.all():
+            lines.append(
+                "The others rest on the penalty, slightly or wholly: see penalty_dependence."
+            )
         return "\n".join(lines)
 
     def __str__(self) -> str:

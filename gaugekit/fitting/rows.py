@@ -110,6 +110,10 @@ class MeasuredRows:
         entries = np.repeat(weights, np.diff(self.pointers)) * np.square(self.values)  # type: ignore[arg-type]
         return np.bincount(self.columns, entries, self.m).astype(np.float64)
 
+    def main_effects(self) -> MeasuredRows:
+        """Return the rows of the features that every sequence needs for a prediction."""
+        return self
+
     def low(self, order: int) -> tuple[IntArray, MeasuredRows]:
         """Return the features of order 0, or perhaps up to `order`, and their rows."""
         which = np.flatnonzero(np.zeros(0) if self.orders is None else self.orders == 0)
@@ -156,6 +160,9 @@ class MutationRows(MeasuredRows):
             if order and self.embedding.space.sizes.sum() < MAX_LOW
             else self._constant
         )
+
+    def main_effects(self) -> MeasuredRows:
+        return self._additive[1]
 
     @cached_property
     def _constant(self) -> tuple[IntArray, MeasuredRows]:

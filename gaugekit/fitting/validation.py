@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from scipy.sparse import vstack
 
+from gaugekit._matrices import times
 from gaugekit._types import FloatArray
-from gaugekit.errors import InvalidInputError
 from gaugekit.fitting.penalty import Penalty
 from gaugekit.fitting.problem import Problem
 from gaugekit.fitting.solver import Solver
@@ -27,10 +28,6 @@ class _Folds:
         used = weights > 0
         _, groups = np.unique(rows.times(rng.standard_normal(rows.m))[used], return_inverse=True)
         n_groups = int(groups.max()) + 1
-        if n_groups < 2:
-            raise InvalidInputError(
-                'beta="cv" needs at least two different sequences; give more, or a number for beta.'
-            )
         fold = np.full(rows.n, -1)
         fold[used] = rng.permutation(n_groups)[groups] % _FOLDS
         n_folds = min(_FOLDS, n_groups, -(-_ENOUGH * _FOLDS // len(groups)))
@@ -38,8 +35,22 @@ class _Folds:
         self.held = [weights * (fold == i) for i in range(n_folds)]
         held = np.sum(self.held, axis=0)
         totals = np.array([np.sum(held * (y - np.average(y, weights=held)) ** 2) for y in Y])
-        self.Y, self.totals = Y, np.where(totals, totals, 1)
+        self.Y, self.totals = Y, np.where(totals * np.ptp(Y, axis=1), totals, 1)
         self._starts: dict[tuple[int, int, str], FloatArray] = {}
+
+    def can_judge(self) -> bool:
+        """Return whether most held-out sequences have only main effects that their training has.
+
+        In a scan of single mutants they do not. Any effect then looks like noise, however real.
+        """
+        rows = self.training[0].rows
+        R = abs(vstack([R for R, _ in rows.main_effects().reduced(np.ones(rows.n))], format="csr"))
+        new = tested = 0
+        for problem, held in zip(self.training, self.held, strict=True):
+            unseen = times(R.T, problem.weights) == 0
+            new += int(np.count_nonzero(times(R, unseen * 1.0) * held))
+            tested += int(np.count_nonzero(held))
+        return 2 * new <= tested
 
     def unexplained(self, penalty: Penalty, slopes: FloatArray | None = None) -> FloatArray:
         """Return 1 − R² for each phenotype, and add its sum's slope in each ln β to `slopes`."""
@@ -64,12 +75,15 @@ def cross_validate(
     penalty: Penalty,
     seed: int,
     report: Callable[[str], None] | None,
-) -> tuple[Penalty, FloatArray]:
+) -> tuple[Penalty, FloatArray | None]:
     """Return the penalty with the least held-out error, and each phenotype's held-out R².
 
-    One strength for all orders is found on a grid, and then each order's by descent.
+    One strength for all orders is found on a grid, and then each order's by descent. Data
+    that cannot be judged so get no penalty, and no R².
     """
     folds, unit = _Folds(problem, Y, seed), _unit(problem, penalty)
+    if not folds.can_judge():
+        return penalty.at(0 * penalty.strengths), None
     tried: list[tuple[float, FloatArray, FloatArray]] = []
 
     def evaluate(exponents: FloatArray, slopes: FloatArray | None = None) -> float:

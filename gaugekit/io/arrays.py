@@ -11,7 +11,7 @@ from gaugekit._checks import real_array, require_finite, require_memory
 from gaugekit._types import Alphabet, FloatArray, Value
 from gaugekit.errors import IncompatibleEmbeddingError, InvalidInputError
 from gaugekit.hierarchy import Hierarchy
-from gaugekit.model import Model, adopt
+from gaugekit.model import Model, adopt, require_model
 from gaugekit.onehot.embedding import OneHotEmbedding
 from gaugekit.onehot.layout import layout_of
 from gaugekit.onehot.tables import TableLayout
@@ -47,8 +47,8 @@ def from_potts(
     tables = [view[upper] for view in views if _counts_pairs_once(view)]
     if not tables or not np.array_equal(tables[0], tables[-1]):
         raise InvalidInputError(
-            f"J can be read as {len(tables)} Potts models; give one that is symmetric in its two "
-            "sites, with 0 where both are the same site."
+            f"J is {'ambiguous, since L = q' if tables else 'not symmetric'}; give an (L, L, q, "
+            "q) array with J[i, j] = J[j, i].T, and 0 where i = j."
         )
     theta = np.concatenate([np.array([constant], fields.dtype), fields.ravel(), tables[0].ravel()])
     return Model(low_order(space, 2), theta)
@@ -110,8 +110,8 @@ def _space(
         and space.sizes.tolist() == [array.shape[-1]] * array.shape[-2]
     ):
         raise InvalidInputError(
-            f"{name} has shape {array.shape}; give a row for each site and a column for each "
-            f"character of {space}."
+            f"{name} has shape {array.shape}; give sites and then characters as its last axes, "
+            f"swapping them if need be, for {space}."
         )
     return space
 
@@ -126,7 +126,7 @@ def _require_shape(model: Model[Value], order: int, name: str, batch: bool) -> N
 
 def require_low_order(model: Model[Value], order: int, name: str, batch: bool) -> None:
     """Refuse a model that would lose parameters."""
-    if (own := layout_of(model.embedding, name).hierarchy.order) > order:
+    if (own := layout_of(require_model(model).embedding, name).hierarchy.order) > order:
         raise IncompatibleEmbeddingError(
             f"{name} holds orders up to {order} and model has order {own}; truncate it first."
         )

@@ -113,16 +113,25 @@ def read_measurements(
 
 
 def read_sequences(
-    path: PathLike, space: SequenceSpace, *, sequence_column: str | None = None
+    path: PathLike,
+    space: SequenceSpace,
+    *,
+    sequence_column: str | None = None,
+    wild_type: str | None = None,
 ) -> list[str]:
-    """Return the sequences of `space` in a table, a FASTA file or a list with one to a line."""
+    """Return the sequences of `space` in a table, a FASTA file or a list with one to a line.
+
+    A table may hold mutations. It then needs `wild_type`, unless it names every position.
+    """
     with about(path):
         if suffix(path) in ALIGNMENTS:
             texts, table = read_alignment(path), None
         else:
             table = Table(path, [*columns.KNOWN, *filter(None, [sequence_column])])
             only = len(table.names) == 1 and sequence_column is None
-            texts = table.text(0 if only else columns.sequence_column(table, sequence_column))
+            texts = table.text(j := 0 if only else columns.sequence_column(table, sequence_column))
+            if mutations.looks_like_mutations(table.sample(j)):
+                texts = _mutated(table, j, space, wild_type and wild_type.upper())
         if all(token == token.upper() for alphabet in set(space.alphabets) for token in alphabet):
             texts = list(map(str.upper, texts))
         try:
@@ -132,6 +141,22 @@ def read_sequences(
             message = re.sub(r"^sequences\[(\d+)\]", lambda m: place(int(m[1])), str(error))
             raise InvalidInputError(message) from None
         return texts
+
+
+def _mutated(table: Table, j: int, space: SequenceSpace, wild_type: str | None) -> list[str]:
+    first = space.positions[0]
+    texts, positions, _, skipped = _variants(
+        table, j, wild_type, first if isinstance(first, int) else 1
+    )
+    if skipped:
+        where = table.where(texts.index(""))
+        raise InvalidInputError(f"{where} is no substitution, and cannot be scored; remove it.")
+    if tuple(positions) != space.positions:
+        raise InvalidInputError(
+            f"its mutations cover the positions {brief(positions)} and the model has "
+            f"{brief(space.positions)}; give wild_type, or whole sequences."
+        )
+    return texts
 
 
 def _weights(table: Table, used: dict[str, int]) -> FloatArray | None:
@@ -228,6 +253,8 @@ def _space(
         if not "!" <= c <= "~" if alphabet is None else c not in alphabet:
             i = joined.index(c) // length
             where = table.where(rows[i]) if i < len(rows) else "the given wild_type"
-            remedy = "correct it" if alphabet is None else "correct it, or add it to alphabet"
+            remedy = (
+                "correct it" if alphabet is None else f"correct it or the alphabet {alphabet!r}"
+            )
             raise InvalidInputError(f"{where} has {c!r} in {brief(sequences[i])}; {remedy}.")
     return SequenceSpace.per_site(seen if alphabet is None else [alphabet] * length, positions)

@@ -14,7 +14,7 @@ from gaugekit._types import FloatArray, Value
 from gaugekit.errors import InvalidInputError
 from gaugekit.io.arrays import low_order, require_low_order
 from gaugekit.io.patterns import assemble
-from gaugekit.model import Model
+from gaugekit.model import Model, require_model
 from gaugekit.onehot.layout import layout_of
 from gaugekit.space import SequenceSpace
 
@@ -40,7 +40,10 @@ def from_gaugefixer(theta: pd.Series[float] | pd.DataFrame) -> Model:
 
 def to_gaugefixer(model: Model[Value]) -> pd.Series[float] | pd.DataFrame:
     """Return the parameters indexed by ``(sites, characters)``, with sites counted from 0."""
-    layout, alphabets = layout_of(model.embedding, "to_gaugefixer"), model.space.alphabets
+    layout = layout_of(require_model(model).embedding, "to_gaugefixer")
+    alphabets = model.space.alphabets
+    if len(token := max((c for alphabet in alphabets for c in alphabet), key=len)) > 1:
+        raise InvalidInputError(f"GaugeFixer needs single letters, not {token!r}; use to_frame.")
     labels = [
         (sites, "".join(characters))
         for level in layout.hierarchy.levels

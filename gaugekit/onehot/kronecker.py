@@ -13,7 +13,7 @@ from gaugekit._types import FloatArray, IntArray
 from gaugekit.errors import TooLargeError
 from gaugekit.hierarchy import Hierarchy
 from gaugekit.onehot.layout import SCRATCH, Layout, Level, freedom_vector
-from gaugekit.space import SequenceSpace
+from gaugekit.space import SequenceSpace, require_space
 from gaugekit.threads import run_split
 
 MAX_PARAMETERS: Final = 2**40
@@ -25,7 +25,7 @@ class KroneckerLayout(Layout):
     """Every pattern, in Kronecker order with the wildcard first at each site."""
 
     def __init__(self, space: SequenceSpace) -> None:
-        self.space = space
+        self.space = require_space(space)
         digits = float(np.log10(space.sizes + 1).sum())
         if digits > math.log10(MAX_PARAMETERS):
             raise TooLargeError(

@@ -148,8 +148,8 @@ def layout_of(embedding: object, needed_by: str) -> Layout:
     if not isinstance(layout, Layout):
         raise IncompatibleEmbeddingError(
             f"{needed_by} needs an embedding with one parameter per pattern, such as pairwise or "
-            f"all_order, but embedding is {embedding!r}; use one of those. The gauges Euclidean, "
-            "BasisGauge, ConstraintGauge and MetricGauge suit any embedding."
+            f"all_order, but embedding is {embedding!r}; use one of those. Any other has "
+            "to_frame(), and takes the gauges Euclidean, PinnedGauge and the like."
         )
     return layout
 

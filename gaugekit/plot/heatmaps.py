@@ -103,7 +103,7 @@ def pairwise(model: Subject, *positions: Position, ax: Axes | None = None) -> Ax
     space = shown.space
     sites = space.sites(positions or space.positions)
     if len(sites) < 2:
-        raise InvalidInputError(f"positions is {positions}; give two or more.")
+        raise InvalidInputError(f"positions is {positions or space.positions}; give two or more.")
     rows, columns = sites[:-1], sites[1:]
     tops, lefts = (np.cumsum([0, *space.sizes[side]]) for side in (rows, columns))
     if max(tops[-1], lefts[-1]) > _MAX_SIDE:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +13,7 @@ from gaugekit.analysis.averaging import Over, distribution_for
 from gaugekit.analysis.effects import strongest_effects
 from gaugekit.analysis.variance import variance_components
 from gaugekit.distribution import DistributionLike
-from gaugekit.errors import IncompatibleEmbeddingError, TooLargeError
+from gaugekit.errors import IncompatibleEmbeddingError, InvalidInputError, TooLargeError
 from gaugekit.fitting.result import Fit
 from gaugekit.hierarchy import Hierarchy
 from gaugekit.library import Library
@@ -96,6 +96,7 @@ def along_eta(
     shown, _ = split(model)
     over = distribution_for(shown, p, "along_eta")
     over = over.space.frequencies(over.codes, over.weights) if isinstance(over, Library) else over
+    patterns = [patterns] if isinstance(patterns, Mapping) else patterns
     chosen = list(patterns or [{}, *(pattern for pattern, _ in strongest_effects(shown, 6, over))])
     etas = np.linspace(0, 1, 41)
     etas[0] = 0 if layout_of(shown.embedding, "along_eta").complete else 1e-3
@@ -124,6 +125,8 @@ def along_eta(
 
 def hasse(hierarchy: Hierarchy, *, ax: Axes | None = None) -> Axes:
     """Draw a hierarchy of up to 200 orbits, each joined to those just above it."""
+    if not isinstance(hierarchy, Hierarchy):
+        raise InvalidInputError(f"hierarchy is {hierarchy!r}; give an embedding's .hierarchy.")
     if len(hierarchy) > _MAX_NODES:
         raise TooLargeError(
             f"hierarchy has {len(hierarchy):,} orbits and a diagram may have {_MAX_NODES}; "

@@ -14,7 +14,7 @@ from gaugekit._checks import parameters, require_finite, require_memory
 from gaugekit._files import PathLike, about, replacing
 from gaugekit._types import Value
 from gaugekit.errors import GaugekitError, InvalidInputError
-from gaugekit.model import Model, adopt
+from gaugekit.model import Model, adopt, require_model
 from gaugekit.space import SequenceSpace
 from gaugekit.storage.objects import describe_embedding, describe_gauge, make_embedding, make_gauge
 from gaugekit.storage.values import Arrays, decode, encode
@@ -28,9 +28,7 @@ def save(model: Model[Value], path: PathLike) -> None:
     A plugin's embedding or gauge needs a `recipe`. One that cannot be stored is refused, and
     nothing is written.
     """
-    if not isinstance(model, Model):
-        raise InvalidInputError(f"model is {model!r}; give a Model, such as a fit's .model.")
-    arrays: Arrays = {"theta": model.theta}
+    arrays: Arrays = {"theta": require_model(model).theta}
     content = {
         "alphabets": model.space.alphabets,
         "positions": model.space.positions,

@@ -12,6 +12,7 @@ from gaugekit._types import FloatArray
 from gaugekit.design import checked_design
 from gaugekit.explicit import to_matrix
 from gaugekit.freedom import freedom_space
+from gaugekit.model import projection_of
 from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
 from gaugekit.protocols import Embedding, Gauge
 from gaugekit.testing.report import TOLERANCE, ContractError, require, require_equal, run_all
@@ -166,4 +167,5 @@ GAUGE_CHECKS: tuple[Callable[[Gauge, Embedding], None], ...] = (
 
 def check_gauge(gauge: Gauge, embedding: Embedding) -> None:
     """Raise `ContractError`, naming each property that `gauge` breaks and by how much."""
+    projection_of(gauge, embedding)
     run_all(GAUGE_CHECKS, gauge, embedding)
