@@ -97,6 +97,7 @@ def test_two_workers_give_the_in_memory_result(kind, lose_a_worker, large, rng):
         fixed = projection.fix(da.from_zarr(source)).rechunk(chunks, method="tasks")
         options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": folder}
         with (
+            dask.config.set({"distributed.worker.memory.target": 0.2}),  # as the manual advises
             LocalCluster(
                 n_workers=2, threads_per_worker=1, memory_limit=WORKER, **options
             ) as cluster,
@@ -109,7 +110,7 @@ def test_two_workers_give_the_in_memory_result(kind, lose_a_worker, large, rng):
                     time.sleep(0.01)
                 assert not large or not done.done()
                 psutil.Process(cluster.workers[0].pid).kill()
-            done.result(timeout=900)
+            done.result(timeout=400)
         projection.fix(theta, out=theta)
         theta -= target[:]
     assert max(theta.max(), -theta.min()) < 1e-10
