@@ -68,9 +68,8 @@ def read_dca(text: str) -> Model:
 
     pair = np.isin(cells[0], ["J", "j"])
     field = np.isin(cells[0], ["h", "H"]) & (cells[4] == "")
-    values = pd.to_numeric(np.where(pair, cells[5], cells[3]), "coerce").astype(float)
+    values = np.fromiter(map(_number, np.where(pair, cells[5], cells[3])), float)
     require((pair | field) & np.isfinite(values), "is not 'J i j a b value' or 'h i a value'")
-    values = np.where(pair, cells[5], cells[3]).astype(float)  # pandas' own parser is not exact
     # A field is held as a coupling of a site with itself.
     codes, names = pd.factorize(np.r_[cells[1], np.where(pair, cells[2], cells[1])])
     numbers = np.array([int(name) if name.isdecimal() and len(name) < 9 else -1 for name in names])
@@ -94,6 +93,14 @@ def read_dca(text: str) -> Model:
     theta[index] = values
     require(theta[index] == values, "differs from another line for the same parameter")
     return adopt(embedding, theta, None)
+
+
+def _number(text: str) -> float:
+    """pandas' own parser is not exact, and some versions of it let an overflow through."""
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan
 
 
 def _alphabet(states: list[str], fields_per_site: float) -> tuple[str, list[int]]:
