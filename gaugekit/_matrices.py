@@ -77,6 +77,15 @@ def times(matrix: Rows | Columns | FloatArray, x: FloatArray) -> FloatArray:
     return cast(FloatArray, matrix @ x)
 
 
+def metric_matrix(metric: object, name: str) -> Rows:
+    """Return a checked metric from a matrix, or from a vector for its diagonal."""
+    from scipy.sparse import issparse
+
+    if not issparse(metric) and (entries := real_array(metric, name)).ndim == 1:
+        metric = diagonal(entries)
+    return positive_definite(sparse_matrix(metric, name), name)
+
+
 def positive_definite(matrix: Rows, name: str) -> Rows:
     """Return the symmetric part of `matrix`, having checked that it is a metric."""
     from scipy.linalg.lapack import dpstrf

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 from weakref import WeakKeyDictionary
@@ -32,15 +32,13 @@ class FreedomSpace:
     Printing it shows the first freedoms as relations between named features.
     """
 
-    def __init__(
-        self, embedding: Embedding, dimension: int, find: Callable[[Embedding], NullSpace]
-    ) -> None:
-        self.embedding, self._dimension, self._find = embedding, dimension, find
+    def __init__(self, embedding: Embedding, dimension: int) -> None:
+        self.embedding, self._dimension = embedding, dimension
 
     @cached_property
     def null_space(self) -> NullSpace:
         """The null space of the whole design matrix, which says how sure its rank is."""
-        return self._find(self.embedding)
+        return _closed_form(self.embedding)
 
     @property
     def basis(self) -> Columns:
@@ -88,7 +86,7 @@ def freedom_space(embedding: Embedding, tolerance: float | None = None) -> Freed
     remember the latest answer, and gauges use it.
     """
     if isinstance(embedding, OneHotEmbedding):
-        return FreedomSpace(embedding, embedding.n_freedoms, _closed_form)
+        return FreedomSpace(embedding, embedding.n_freedoms)
     if not hasattr(embedding, "design"):
         raise InvalidInputError(
             f"embedding is a {type(embedding).__name__}; give an embedding. For a bare matrix, "
@@ -101,7 +99,7 @@ def freedom_space(embedding: Embedding, tolerance: float | None = None) -> Freed
         if ours:
             null.basis.data.flags.writeable = False
             _found[embedding] = null
-    freedoms = FreedomSpace(embedding, null.dimension, _closed_form)
+    freedoms = FreedomSpace(embedding, null.dimension)
     freedoms.null_space = null
     return freedoms
 

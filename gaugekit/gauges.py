@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.sparse import eye_array, issparse
+from scipy.sparse import eye_array
 from scipy.sparse.linalg import LinearOperator
 
-from gaugekit._checks import real_array
-from gaugekit._matrices import as_rows, diagonal, positive_definite, sparse_matrix
+from gaugekit._matrices import as_rows, diagonal, metric_matrix, sparse_matrix
 from gaugekit._types import Columns, FloatArray, IntArray, MatrixLike, Operator, Rows
 from gaugekit.design import feature_indices, feature_orders
 from gaugekit.errors import IncompatibleEmbeddingError, NotAGaugeError
@@ -111,9 +110,7 @@ class MetricGauge:
     def __init__(self, Lambda: MatrixLike | Operator) -> None:
         if isinstance(Lambda, LinearOperator):
             Lambda = to_matrix(Lambda)
-        elif not issparse(Lambda) and real_array(Lambda, "Lambda").ndim == 1:
-            Lambda = diagonal(real_array(Lambda, "Lambda"))
-        self.Lambda = positive_definite(sparse_matrix(Lambda, "Lambda"), "Lambda").copy()
+        self.Lambda = metric_matrix(Lambda, "Lambda").copy()
 
     def projection(self, embedding: Embedding) -> Projection:
         """Return the projection onto this gauge. Its metric is Λ."""

@@ -15,7 +15,7 @@ from gaugekit._types import FloatArray, MatrixLike, Operator, Sequences
 from gaugekit.errors import InvalidInputError
 from gaugekit.fitting.penalty import default_penalty, given_strengths, metric_penalty
 from gaugekit.fitting.posterior import Posterior
-from gaugekit.fitting.problem import Problem
+from gaugekit.fitting.problem import Problem, total_squares
 from gaugekit.fitting.result import Fit
 from gaugekit.fitting.rows import measured_rows
 from gaugekit.fitting.solver import Solver
@@ -77,8 +77,8 @@ def fit(
     errors = np.array(
         [np.sum(w * (f - rows.times(t)) ** 2) for f, t in zip(Y, thetas, strict=True)]
     )
-    totals = np.array([np.sum(w * (f - np.average(f, weights=w)) ** 2) for f in Y])
-    shape = values.shape[1:]
+    totals = total_squares(Y, w)
+    r_squared, shape = 1 - errors / np.where(totals, totals, np.inf), values.shape[1:]
     strengths: float | FloatArray = float(penalty.strengths[-1])
     if by_order and (held_out is not None or isinstance(beta, Mapping) or np.ndim(beta)):
         strengths = np.r_[0, penalty.strengths[1:]]
@@ -86,9 +86,7 @@ def fit(
         adopt(embedding, np.column_stack(thetas).reshape(-1, *shape), None),
         gauge,
         strengths,
-        as_value(
-            (1 - errors / np.where(totals * np.ptp(Y, axis=1), totals, np.inf)).reshape(shape)
-        ),  # type: ignore[arg-type]
+        as_value(r_squared.reshape(shape)),  # type: ignore[arg-type]
         None if held_out is None else as_value(held_out.reshape(shape)),  # type: ignore[arg-type]
         choice,
         errors.reshape(shape),

@@ -8,11 +8,10 @@ from functools import cached_property
 from reprlib import repr as brief
 
 import numpy as np
-from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from gaugekit._checks import non_negative, real_array
-from gaugekit._matrices import diagonal, positive_definite, sparse_matrix
+from gaugekit._matrices import metric_matrix
 from gaugekit._types import FloatArray, IntArray, MatrixLike, Operator
 from gaugekit.errors import InvalidInputError
 from gaugekit.explicit import to_matrix
@@ -26,9 +25,7 @@ class Metric:
 
     @cached_property
     def dense(self) -> FloatArray:
-        return positive_definite(
-            sparse_matrix(to_matrix(self.operator), "metric"), "metric"
-        ).toarray()
+        return metric_matrix(to_matrix(self.operator), "metric").toarray()
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +77,7 @@ def metric_penalty(m: int, metric: MatrixLike | Operator) -> Penalty:
     """Return the penalty with one strength and the user's Λ."""
     groups, one = np.zeros(m, np.int64), np.ones(1)
     if not isinstance(metric, LinearOperator):
-        if not issparse(metric) and real_array(metric, "metric").ndim == 1:
-            metric = diagonal(real_array(metric, "metric"))
-        metric = aslinearoperator(positive_definite(sparse_matrix(metric, "metric"), "metric"))
+        metric = aslinearoperator(metric_matrix(metric, "metric"))
     if metric.shape != (m, m):
         raise InvalidInputError(f"metric has shape {metric.shape}; give shape ({m}, {m}).")
     # Many gauges have a diagonal metric, which every solver can make more of.

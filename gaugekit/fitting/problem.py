@@ -46,3 +46,9 @@ class Problem:
 def norm(x: FloatArray) -> float:
     """Return ‖x‖ without waking BLAS's threads, which would then spin beside ours."""
     return float(np.sqrt(np.einsum("i,i->", x, x)))
+
+
+def total_squares(Y: FloatArray, weights: FloatArray) -> FloatArray:
+    """Return Σ w (y − mean)² for each row of Y: exactly 0 for a constant one, despite rounding."""
+    totals = [np.sum(weights * (y - np.average(y, weights=weights)) ** 2) for y in Y]
+    return np.where(np.ptp(Y, axis=1), totals, 0.0)

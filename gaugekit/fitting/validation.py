@@ -10,7 +10,7 @@ from scipy.sparse import vstack
 from gaugekit._matrices import times
 from gaugekit._types import FloatArray
 from gaugekit.fitting.penalty import Penalty
-from gaugekit.fitting.problem import Problem
+from gaugekit.fitting.problem import Problem, total_squares
 from gaugekit.fitting.solver import Solver
 
 _FOLDS = 5
@@ -33,9 +33,8 @@ class _Folds:
         n_folds = min(_FOLDS, n_groups, -(-_ENOUGH * _FOLDS // len(groups)))
         self.training = [Problem(rows, weights * (fold != i)) for i in range(n_folds)]
         self.held = [weights * (fold == i) for i in range(n_folds)]
-        held = np.sum(self.held, axis=0)
-        totals = np.array([np.sum(held * (y - np.average(y, weights=held)) ** 2) for y in Y])
-        self.Y, self.totals = Y, np.where(totals * np.ptp(Y, axis=1), totals, 1)
+        totals = total_squares(Y, np.sum(self.held, axis=0))
+        self.Y, self.totals = Y, np.where(totals, totals, 1)
         self._starts: dict[tuple[int, int, str], FloatArray] = {}
 
     def can_judge(self) -> bool:
