@@ -6,11 +6,15 @@ import importlib
 import math
 from numbers import Integral
 from reprlib import repr as brief
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gaugekit._types import FloatArray
 from gaugekit.errors import InvalidInputError, TooLargeError
+
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 def real_array(values: object, name: str) -> FloatArray:
@@ -90,6 +94,10 @@ def count(n: int) -> str:
     return f"{n:,}" if n < 10**15 else f"about 10^{math.log10(n):.0f}"
 
 
+def plural(n: int | np.integer, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * bool(n != 1)}"
+
+
 def require_memory(n_bytes: int, what: str, remedy: str) -> None:
     """Refuse a job that needs more than the machine's memory, before it allocates."""
     if n_bytes < 2**28:
@@ -118,7 +126,7 @@ def require_extra(module: str, extra: str) -> None:
         ) from error
 
 
-def read_only(array: FloatArray) -> FloatArray:
+def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
     """Return a view that cannot be written to."""
     view = array.view()
     view.flags.writeable = False

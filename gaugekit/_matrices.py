@@ -77,6 +77,15 @@ def times(matrix: Rows | Columns | FloatArray, x: FloatArray) -> FloatArray:
     return cast(FloatArray, matrix @ x)
 
 
+def dot(x: FloatArray, y: FloatArray) -> float:
+    """Return xᵀy without waking BLAS's threads, which would then spin beside ours."""
+    return float(np.einsum("i,i->", x, y))
+
+
+def norm(x: FloatArray) -> float:
+    return float(np.sqrt(dot(x, x)))
+
+
 def metric_matrix(metric: object, name: str) -> Rows:
     """Return a checked metric from a matrix, or from a vector for its diagonal."""
     from scipy.sparse import issparse

@@ -12,6 +12,7 @@ from gaugekit._checks import count
 from gaugekit._matrices import sparse_matrix
 from gaugekit._types import FloatArray, IntArray, Rows, Sequences
 from gaugekit.errors import InvalidInputError, TooLargeError
+from gaugekit.linalg.rounding import DOUBLE
 
 if TYPE_CHECKING:
     from gaugekit.protocols import Embedding
@@ -37,6 +38,11 @@ def row_entries(embedding: Embedding) -> int:
     if hasattr(embedding, "layout"):
         return len(embedding.layout.hierarchy)
     return getattr(embedding, "_row_entries", embedding.n_features)
+
+
+def rounding(embedding: Embedding) -> float:
+    """Return the rounding of the coarsest feature, where the design's own type does not show it."""
+    return getattr(embedding, "_rounding", DOUBLE)
 
 
 def design_chunks(embedding: Embedding, codes: IntArray) -> Iterator[Rows]:

@@ -17,10 +17,12 @@ from gaugekit.design import (
     feature_indices,
     feature_name,
     feature_orders,
+    rounding,
     row_entries,
 )
 from gaugekit.errors import InvalidInputError
 from gaugekit.hierarchy import Hierarchy
+from gaugekit.linalg.rounding import rounding_of
 from gaugekit.protocols import Embedding
 from gaugekit.space import SequenceSpace
 
@@ -179,6 +181,14 @@ class Combination:
         if any(sets is None for sets in seen):
             return None
         return Hierarchy.generated_by(self.space, (u for sets in seen if sets for u in sets))
+
+    @cached_property
+    def _rounding(self) -> float:
+        """Beside a float64 part, a float32 one is widened, but its values are no finer for that."""
+        codes = self.space.sample(256)
+        return max(
+            max(rounding(part), rounding_of(checked_design(part, codes))) for part in self.parts
+        )
 
     def design(self, sequences: Sequences) -> Rows:
         """Return the sparse design matrix, with a row per sequence."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from weakref import WeakKeyDictionary
@@ -10,13 +10,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from gaugekit._matrices import sparse_matrix
-from gaugekit._types import Columns, FloatArray, IntArray
-from gaugekit.design import all_sequences, design_chunks, feature_name
+from gaugekit._types import Columns, FloatArray, IntArray, Rows
+from gaugekit.design import all_sequences, design_chunks, feature_name, rounding
 from gaugekit.embeddings import Combination, FunctionEmbedding, MatrixEmbedding
 from gaugekit.errors import InvalidInputError
 from gaugekit.hierarchy import Hierarchy
-from gaugekit.linalg.nullspace import null_space
-from gaugekit.linalg.result import NullSpace, default_tolerance, row_errors
+from gaugekit.linalg.nullspace import null_space_of_chunks
+from gaugekit.linalg.result import NullSpace, row_errors
+from gaugekit.linalg.rounding import rounding_of
 from gaugekit.onehot.embedding import OneHotEmbedding
 from gaugekit.onehot.tables import TableLayout
 from gaugekit.protocols import Embedding
@@ -118,16 +119,25 @@ def _closed_form(embedding: Embedding) -> NullSpace:
 def _search(embedding: Embedding, tolerance: float | None) -> NullSpace:
     if hasattr(embedding, "freedom_basis"):
         return _closed_form(embedding)
+
+    def solve(chunks: Iterable[Rows]) -> NullSpace:
+        return null_space_of_chunks(
+            chunks,
+            tolerance,
+            rounding(embedding),
+            lambda j: f"The feature {feature_name(embedding, j)!r}, column {j},",
+        )
+
     if isinstance(embedding, MatrixEmbedding):
-        return null_space(embedding.matrix, tolerance)
+        return solve([embedding.matrix])
     declared = declared_spanning_set(embedding)
     if declared is None:
         remedy = (
             "give depends_on, the sets of positions that each term of a feature sees. A sample of "
             "sequences will not do, since it can miss rare features"
         )
-        return null_space(design_chunks(embedding, all_sequences(embedding, remedy)), tolerance)
-    null = null_space(design_chunks(embedding, declared[1]), tolerance)
+        return solve(design_chunks(embedding, all_sequences(embedding, remedy)))
+    null = solve(design_chunks(embedding, declared[1]))
     if worst := worst_sequence(
         embedding, null, trial_sequences(embedding.space, _TRIALS), tolerance
     ):
@@ -158,7 +168,7 @@ def worst_sequence(
     done = 0
     for X in design_chunks(embedding, codes):
         errors = row_errors(X, null)
-        if errors.max() > 1000 * (tolerance or default_tolerance(X)):
+        if errors.max() > 1000 * (tolerance or max(rounding(embedding), rounding_of(X))):
             return embedding.space.decode(codes[[done + errors.argmax()]])[0], errors.max()
         done += len(errors)
     return None

@@ -9,12 +9,12 @@ from scipy.linalg import cholesky, pinv, solve_triangular
 from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dpstrf
 
-from gaugekit._matrices import times
+from gaugekit._matrices import norm, times
 from gaugekit._types import FloatArray, IntArray
 from gaugekit.errors import ConvergenceError
 from gaugekit.fitting.penalty import Penalty
-from gaugekit.fitting.problem import Problem, norm
-from gaugekit.linalg.nullspace import null_space
+from gaugekit.fitting.problem import Problem
+from gaugekit.linalg.nullspace import null_space_of_chunks
 from gaugekit.linalg.selection import pinnable
 
 _WEAK = 1e-9  # a penalty this far below the data's curvature is nearly lost to rounding
@@ -56,7 +56,8 @@ class Direct:
         if len(weak) <= 1 and problem.gram[weak, weak].all():
             return np.zeros((m, 0)), np.arange(m)
         chunks = problem.rows.chunks(problem.weights)
-        null = null_space(X if len(weak) == m else X[:, weak] for X in chunks)
+        chunks = (X if len(weak) == m else X[:, weak] for X in chunks)
+        null = null_space_of_chunks(chunks, None, problem.rows.rounding, None)
         Z = np.zeros((m, null.dimension))
         Z[weak] = null.basis.toarray()
         sparse_first = np.argsort(np.count_nonzero(Z[weak], axis=1), kind="stable")

@@ -10,17 +10,16 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gaugekit._checks import checked_values, row_weights, whole_number
+from gaugekit._checks import whole_number
 from gaugekit._types import FloatArray, MatrixLike, Operator, Sequences
 from gaugekit.errors import InvalidInputError
-from gaugekit.fitting.penalty import default_penalty, given_strengths, metric_penalty
-from gaugekit.fitting.posterior import Posterior
-from gaugekit.fitting.problem import Problem, total_squares
+from gaugekit.fitting.data import Data, checked_data
+from gaugekit.fitting.direct import Direct
+from gaugekit.fitting.penalty import default_penalty, metric_penalty
 from gaugekit.fitting.result import Fit
-from gaugekit.fitting.rows import measured_rows
 from gaugekit.fitting.solver import Solver
-from gaugekit.fitting.validation import cross_validate
-from gaugekit.model import adopt, as_value, projection_of, require_embedding
+from gaugekit.fitting.strengths import Choice, choose
+from gaugekit.model import adopt, projection_of, require_embedding
 from gaugekit.protocols import Embedding, Gauge
 
 
@@ -30,9 +29,11 @@ def fit(
     y: ArrayLike,
     *,
     gauge: Gauge,
-    beta: ArrayLike | Mapping[int, float] | Literal["cv"] = "cv",
+    beta: ArrayLike | Mapping[int, float] | Literal["auto", "cv"] = "auto",
     metric: MatrixLike | Operator | None = None,
     weights: ArrayLike | None = None,
+    errors: ArrayLike | None = None,
+    hold: Mapping[str, ArrayLike] | None = None,
     seed: int = 0,
     progress: bool | Callable[[str], None] = False,
 ) -> Fit:
@@ -42,57 +43,61 @@ def fit(
     every feature except those of order 0, so the gauge never changes the predictions. With
     ``metric=gauge.projection(embedding).metric()``, the minimizer itself lies in the gauge.
 
-    `beta` is a number, one number per order from 1 up, or "cv" to choose these by five-fold
-    cross-validation with `seed`, which gives 0 for a scan of single mutants.
-    0 is the limit β → 0⁺, least squares with the least penalty.
-    `progress` prints to stderr, or is called with each message.
-    """
-    codes = require_embedding(embedding).space.encode(sequences)
-    if not len(codes):
-        raise InvalidInputError("sequences is empty; give at least one measured sequence.")
-    values, w = checked_values(y, len(codes)), row_weights(weights, len(codes))
-    Y = np.array(values.reshape(len(codes), -1).T, np.float64, order="C")
-    projection = projection_of(gauge, embedding)
-    report = progress if callable(progress) else _every_second() if progress else None
+    `beta` is "auto" for the likeliest strength of each order. That is 0 where nothing tells
+    effects from noise, so that the effects are kept. It may also be "cv" for five-fold
+    cross-validation, a number, or a number per order from 1 up. 0 is the limit β → 0⁺.
 
-    rows = measured_rows(embedding, codes)
-    del codes
-    problem, by_order = Problem(rows, w), metric is None and rows.orders is not None
+    `errors` are known standard errors in y's units, and a floor on the noise. `weights` are
+    inverse variances up to a factor. `hold` makes the model pass exactly through
+    ``{sequence: value}``, such as a wild type that is 0 by definition and has no row.
+
+    `seed` fixes the folds and the random probes. `progress` prints to stderr, or is called with
+    each message.
+    """
+    data = checked_data(require_embedding(embedding), sequences, y, weights, errors, hold)
+    projection, rows = projection_of(gauge, embedding), data.rows
+    report = progress if callable(progress) else _every_second() if progress else None
     penalty = (
         default_penalty(rows.m, rows.orders) if metric is None else metric_penalty(rows.m, metric)
     )
-    held_out, choice = None, ""
-    if isinstance(beta, str) and beta == "cv":
-        penalty, held_out = cross_validate(
-            problem, Y, penalty, whole_number(seed, "seed", 0), report
-        )
-        choice = ", chosen by cross-validation"
-        if held_out is None:
-            choice = ", since too few sequences share their effects for cross-validation"
-    else:
-        penalty = penalty.at(given_strengths(beta, penalty, by_order))
+    by_order = metric is None and rows.orders is not None
+    choices = choose(data, beta, penalty, by_order, whole_number(seed, "seed", 0), report)
+    theta = np.column_stack(_minimizers(data, choices, report)).reshape(-1, *data.shape)
+    return Fit(adopt(embedding, theta, None), gauge, data, choices, projection)
 
-    solver = Solver(problem, penalty, report)
-    thetas = [solver.solve(column) for column in Y]
-    errors = np.array(
-        [np.sum(w * (f - rows.times(t)) ** 2) for f, t in zip(Y, thetas, strict=True)]
-    )
-    totals = total_squares(Y, w)
-    r_squared, shape = 1 - errors / np.where(totals, totals, np.inf), values.shape[1:]
-    strengths: float | FloatArray = float(penalty.strengths[-1])
-    if by_order and (held_out is not None or isinstance(beta, Mapping) or np.ndim(beta)):
-        strengths = np.r_[0, penalty.strengths[1:]]
-    return Fit(
-        adopt(embedding, np.column_stack(thetas).reshape(-1, *shape), None),
-        gauge,
-        strengths,
-        as_value(r_squared.reshape(shape)),  # type: ignore[arg-type]
-        None if held_out is None else as_value(held_out.reshape(shape)),  # type: ignore[arg-type]
-        choice,
-        errors.reshape(shape),
-        Posterior(problem, penalty),
-        projection,
-    )
+
+def _minimizers(
+    data: Data, choices: list[Choice], report: Callable[[str], None] | None
+) -> list[FloatArray]:
+    thetas, solver, held = [], None, data.noise.held
+    for y, choice in zip(data.Y, choices, strict=True):
+        if (
+            solver is None
+            or solver.problem is not choice.problem
+            or solver.penalty is not choice.penalty
+        ):
+            solver = Solver(choice.problem, choice.penalty, report)
+        theta = _constant(choice, y)
+        thetas.append(solver.solve(y) if theta is None else theta)
+        if held.any():
+            missed = np.abs(data.rows.times(thetas[-1]) - y)[held].max()
+            if missed > 1e-6 * np.abs(y).max():
+                raise InvalidInputError(
+                    f"The model misses a value in hold by {missed:.3g}, since its features cannot "
+                    "give all those values; hold fewer sequences, or add features such as a constant."
+                )
+    return thetas
+
+
+def _constant(choice: Choice, y: FloatArray) -> FloatArray | None:
+    """Return the exact fit to a constant y, where a solver would leave rounding as effects."""
+    problem, used = choice.problem, choice.problem.weights > 0
+    if choice.penalty.shape.all() or np.ptp(y[used]):
+        return None
+    which, low = problem.low(0)
+    theta = np.zeros(problem.rows.m)
+    theta[which] = y[used][0] * Direct(low, choice.penalty.on(which)).solve(np.ones(len(y)))
+    return theta if np.allclose(problem.rows.times(theta)[used], y[used], 1e-14, 0) else None
 
 
 def _every_second() -> Callable[[str], None]:

@@ -7,11 +7,12 @@ from functools import partial
 
 import numpy as np
 
+from gaugekit._matrices import norm
 from gaugekit._types import FloatArray
 from gaugekit.errors import ConvergenceError, InvalidInputError
 from gaugekit.fitting.direct import Direct
 from gaugekit.fitting.penalty import Penalty
-from gaugekit.fitting.problem import Problem, norm
+from gaugekit.fitting.problem import Problem
 from gaugekit.fitting.rows import MutationRows
 
 MAX_STEPS = 20_000

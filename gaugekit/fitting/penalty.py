@@ -8,12 +8,13 @@ from functools import cached_property
 from reprlib import repr as brief
 
 import numpy as np
+from scipy.linalg import eigh_tridiagonal
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from gaugekit._checks import non_negative, real_array
-from gaugekit._matrices import metric_matrix
+from gaugekit._matrices import metric_matrix, norm, times
 from gaugekit._types import FloatArray, IntArray, MatrixLike, Operator
-from gaugekit.errors import InvalidInputError
+from gaugekit.errors import ConvergenceError, InvalidInputError
 from gaugekit.explicit import to_matrix
 
 
@@ -26,6 +27,29 @@ class Metric:
     @cached_property
     def dense(self) -> FloatArray:
         return metric_matrix(to_matrix(self.operator), "metric").toarray()
+
+    def power(self, exponent: float, x: FloatArray) -> FloatArray:
+        """Return Λ to the `exponent` times x, by Lanczos's method."""
+        basis, before = [x / norm(x)], np.zeros(0)
+        middle: list[float] = []
+        beside: list[float] = []
+        for _ in range(min(1000, 2**28 // len(x))):
+            image = self.operator @ basis[-1]
+            middle.append(float(np.sum(image * basis[-1])))
+            image = image - middle[-1] * basis[-1] - (beside[-1] * basis[-2] if beside else 0)
+            values, vectors = eigh_tridiagonal(middle, beside)
+            if values[0] < -1e-9 * values[-1]:
+                raise InvalidInputError("metric is not positive definite; give one that is.")
+            weights = vectors @ (values.clip(1e-15 * values[-1]) ** exponent * vectors[0])
+            beside.append(norm(image))
+            if (
+                norm(weights - np.r_[before, 0]) < 1e-5 * norm(weights)
+                or beside[-1] < 1e-12 * values[-1]
+            ):
+                return times(np.transpose(basis), norm(x) * weights)
+            basis.append(image / beside[-1])
+            before = weights
+        raise ConvergenceError("metric is too ill-conditioned to draw from; give a more even one.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +89,13 @@ class Penalty:
         product: FloatArray = self.strengths[0] * (self.metric.operator @ theta)
         return product
 
+    def power(self, exponent: float, x: FloatArray) -> FloatArray:
+        """Return D to the `exponent` times x, with 0 for a feature that has no penalty."""
+        if self.metric is None:
+            return np.power(self.diagonal, exponent, np.zeros(len(x)), where=self.diagonal > 0) * x
+        scaled: FloatArray = self.strengths[0] ** exponent * self.metric.power(exponent, x)
+        return scaled
+
 
 def default_penalty(m: int, orders: IntArray | None) -> Penalty:
     """Return ridge with order 0 left out, and a strength per order."""
@@ -92,7 +123,9 @@ def given_strengths(beta: object, penalty: Penalty, by_order: bool) -> FloatArra
     """Return a strength per group from one number, or from one number per order."""
     n = len(penalty.strengths)
     if isinstance(beta, str):
-        raise InvalidInputError(f'beta is {beta!r}; give "cv", a number, or a number per order.')
+        raise InvalidInputError(
+            f'beta is {beta!r}; give "auto", "cv", a number, or a number per order.'
+        )
     if not isinstance(beta, Mapping) and real_array(beta, "beta").ndim == 0:
         return np.full(n, non_negative(beta, "beta"))
     if not by_order:

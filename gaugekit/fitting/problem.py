@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Final
 
 import numpy as np
 
@@ -10,13 +11,29 @@ from gaugekit._types import FloatArray, IntArray
 from gaugekit.fitting.penalty import Penalty
 from gaugekit.fitting.rows import MeasuredRows
 
+MAX_HEAVY: Final = 32  # sequences, each of which costs one more solve
+_HEAVY = 1e5  # times the typical weight
+
 
 class Problem:
-    """Minimize ½ Σ w (y − Xθ)² + ½ θᵀDθ − pullᵀθ, for any y, D and pull."""
+    """Minimize ½ Σ w (y − Xθ)² + ½ θᵀDθ − pullᵀθ, for any y, D and pull.
+
+    A few rows may be `heavy`: they outweigh the rest by so much that XᵀWX would lose the rest to
+    rounding. They have an ordinary weight in `weights`, and `HeavyRows` adds what is missing.
+    """
 
     def __init__(self, rows: MeasuredRows, weights: FloatArray) -> None:
-        self.rows, self.weights = rows, weights
+        self.rows, self.full_weights, self.weights = rows, weights, weights
+        self.heavy = np.zeros(0, np.int64)
         self._low: dict[int, tuple[IntArray, Problem]] = {}
+        if weights.max() > _HEAVY * weights.min(where=weights > 0, initial=np.inf):
+            typical = typical_weight(weights)
+            heavy = np.flatnonzero(weights > _HEAVY * typical)
+            heaviest_first = rows.groups[heavy[np.argsort(-weights[heavy])]].tolist()
+            sequences = list(dict.fromkeys(heaviest_first))[:MAX_HEAVY]
+            self.heavy = heavy[np.isin(rows.groups[heavy], sequences)]
+            self.weights = weights.copy()
+            self.weights[self.heavy] = typical
 
     @cached_property
     def gram(self) -> FloatArray:
@@ -43,12 +60,18 @@ class Problem:
         return slope if pull is None else slope + pull
 
 
-def norm(x: FloatArray) -> float:
-    """Return ‖x‖ without waking BLAS's threads, which would then spin beside ours."""
-    return float(np.sqrt(np.einsum("i,i->", x, x)))
+def typical_weight(weights: FloatArray) -> float:
+    """Return a weight that no few measurements can move: the lower median of those in use."""
+    return float(np.quantile(weights[weights > 0], 0.5, method="lower"))
 
 
-def total_squares(Y: FloatArray, weights: FloatArray) -> FloatArray:
-    """Return Σ w (y − mean)² for each row of Y: exactly 0 for a constant one, despite rounding."""
-    totals = [np.sum(weights * (y - np.average(y, weights=weights)) ** 2) for y in Y]
-    return np.where(np.ptp(Y, axis=1), totals, 0.0)
+def tempered(weights: FloatArray) -> FloatArray:
+    """Return weights for scoring a fit, in which no very precise measurement outvotes the rest."""
+    return np.minimum(weights, 100 * typical_weight(weights))
+
+
+def total_squares(y: FloatArray, weights: FloatArray) -> float:
+    """Return Σ w (y − mean)²: exactly 0 for a constant y, despite rounding."""
+    if not np.ptp(y[weights > 0]):
+        return 0.0
+    return float(np.sum(weights * (y - np.average(y, weights=weights)) ** 2))

@@ -4,16 +4,23 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from reprlib import repr as brief
 from typing import TYPE_CHECKING, Generic, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gaugekit._checks import count, real_array, require_memory, whole_number
+from gaugekit._checks import count, plural, read_only, real_array, require_memory, whole_number
 from gaugekit._types import BoolArray, FloatArray, Value
 from gaugekit.errors import InvalidInputError
-from gaugekit.fitting.posterior import Posterior
+from gaugekit.fitting.data import Data
+from gaugekit.fitting.openness import PROBES, Directions
+from gaugekit.fitting.problem import tempered, total_squares
+from gaugekit.fitting.sharing import copies
+from gaugekit.fitting.strengths import Choice
+from gaugekit.fitting.summary import determined_lines, noise_lines, numbers, penalty_line
 from gaugekit.frames import parameter_frame
+from gaugekit.library import Library
 from gaugekit.model import Model, adopt, as_value, projection_of
 from gaugekit.projection import Projection
 from gaugekit.protocols import Gauge
@@ -30,15 +37,8 @@ class Fit(Generic[Value]):
     """The objective's minimizer as the solver found it, with no projection."""
     gauge: Gauge
     """The gauge of `model`, and of every quantity here that has an entry per parameter."""
-    beta: float | FloatArray
-    """The penalty's strength, or an array of them indexed by order."""
-    r_squared: Value
-    """The weighted R² on the measurements."""
-    held_out_r_squared: Value | None
-    """The R² in cross-validation, if that chose `beta`."""
-    _choice: str
-    _squared_error: FloatArray
-    _posterior: Posterior
+    _data: Data
+    _choices: list[Choice]
     _projection: Projection
 
     @cached_property
@@ -53,40 +53,125 @@ class Fit(Generic[Value]):
         projection = projection_of(gauge, self.minimizer.embedding)
         return replace(self, gauge=gauge, _projection=projection)
 
+    @property
+    def beta(self) -> float | FloatArray:
+        """The penalty's strength, or an array of them indexed by order.
+
+        Under "auto" each of several phenotypes has its own, along a last axis.
+        """
+        each = [choice.beta for choice in self._choices]
+        return (
+            np.transpose(each)
+            if self._data.shape and self._choices[0].method == "auto"
+            else each[0]
+        )
+
+    @cached_property
+    def library(self) -> Library:
+        """The measured sequences, each measurement once. Analyses of the fit average over them."""
+        return Library(self.minimizer.space, self._data.codes[self._data.noise.measured])
+
+    @property
+    def measured(self) -> FloatArray:
+        """y for each sequence of `library`."""
+        return self._of_library(self._data.Y)
+
+    @property
+    def fitted(self) -> FloatArray:
+        """The model's value for each sequence of `library`."""
+        return self._of_library(self._data.Y - self._residuals)
+
+    def _of_library(self, values: FloatArray) -> FloatArray:
+        return values.T[self._data.noise.measured].reshape(-1, *self._data.shape)
+
+    @cached_property
+    def _residuals(self) -> FloatArray:
+        thetas = self.minimizer.theta.reshape(self._data.rows.m, -1).T
+        return self._data.Y - [self._data.rows.times(theta) for theta in thetas]
+
+    def _value(self, each: list[float]) -> Value:
+        return cast(Value, as_value(np.reshape(each, self._data.shape)))
+
+    @cached_property
+    def r_squared(self) -> Value:
+        """The weighted R² on the measurements. No weight counts above 100 times the median."""
+        shares = []
+        for y, residuals, choice in zip(self._data.Y, self._residuals, self._choices, strict=True):
+            weights = tempered(choice.problem.full_weights * self._data.noise.measured)
+            shares.append(
+                1 - np.sum(weights * residuals**2) / (total_squares(y, weights) or np.inf)
+            )
+        return self._value(shares)
+
+    @cached_property
+    def held_out_r_squared(self) -> Value | None:
+        """The R² in five-fold cross-validation at these strengths, which takes five more fits.
+
+        It is None where held-out sequences share no effect with the rest, as with single mutants.
+        """
+        each = [choice.held_out(y) for y, choice in zip(self._data.Y, self._choices, strict=True)]
+        return None if None in each else self._value(cast("list[float]", each))
+
     @cached_property
     def determined(self) -> BoolArray:
         """Which parameters the data decide, (M,). The others rest in some part on the penalty.
 
         A parameter is determined if all θ that predict the measured sequences alike agree on it.
+        So is one that is not `free`.
         """
-        determined = self._posterior.determined(self._projection)
-        determined.flags.writeable = False
-        return determined
+        return read_only(self._data.openness.directions().unmoved(self._projection))
+
+    @cached_property
+    def free(self) -> BoolArray:
+        """Which parameters the gauge leaves free, (M,). It sets the others to 0, whatever the data."""
+        units = self._data.rows.units
+        anywhere = np.random.default_rng(0).standard_normal((len(units), PROBES)) / units[:, None]
+        return read_only(~Directions(anywhere, units, 1e-12).unmoved(self._projection))
 
     def penalty_dependence(self, samples: int = 32) -> FloatArray:
         """Return how far each parameter rests on the penalty, from 0 (not at all) to 1 (wholly).
 
         It is the share of the parameter's variance that this fit would miss, were the true θ
-        random and measured without noise. A large model takes `samples` more fits.
+        random and measured without noise; of several phenotypes, the most. A large model takes
+        `samples` more fits.
         """
-        return self._posterior.dependence(self._projection, whole_number(samples, "samples", 1))
+        samples, choices = whole_number(samples, "samples", 1), dict.fromkeys(self._choices)
+        each = [choice.posterior.dependence(self._projection, samples) for choice in choices]
+        return np.array(each).max(axis=0)
 
     @cached_property
     def noise(self) -> Value:
-        """σ, the standard deviation of a measurement of weight 1, estimated from the residuals."""
-        freedom = self._posterior.residual_freedom
-        if freedom < 0.99:
-            raise InvalidInputError(
-                "The fit all but passes through every measurement, so its residuals say nothing "
-                "about the noise; give the standard deviation of a measurement as noise."
-            )
-        return cast(Value, as_value(np.sqrt(self._squared_error / freedom)))
+        """The standard deviation of a measurement of weight 1, beyond any known errors."""
+        data, each = self._data, []
+        for y, residuals, choice in zip(data.Y, self._residuals, self._choices, strict=True):
+            if choice.noise is not None:
+                each.append(choice.noise)
+                continue
+            repeated = copies(data.rows, y, data.noise.measured).sum()
+            if choice.posterior.residual_freedom - repeated < 0.99:
+                raise InvalidInputError(
+                    "The fit all but passes through every measurement, so its residuals say "
+                    "nothing about the noise; fit with errors, or give the standard deviation of a "
+                    "measurement as noise."
+                )
+            squares = np.sum(data.noise.relative * residuals**2)
+            each.append(np.sqrt(squares / choice.posterior.residual_freedom))
+        return self._value(each)
 
-    def _noise(self, noise: ArrayLike | None) -> FloatArray:
+    def _scales(self, noise: ArrayLike | None) -> FloatArray:
+        """Return for each phenotype the standard deviation of a row that the fit weighted by 1."""
+        if self._data.noise.errors is not None:
+            if noise is not None:
+                raise InvalidInputError(
+                    f"noise is {noise!r}, but the fit has known errors; leave one of them out."
+                )
+            return np.ones(len(self._choices))
         sigma = real_array(self.noise if noise is None else noise, "noise")
-        if sigma.shape not in ((), self._squared_error.shape) or not (0 <= sigma.min() < np.inf):
+        if sigma.shape not in ((), self._data.shape) or not (
+            0 <= sigma.min() <= sigma.max() < np.inf
+        ):
             raise InvalidInputError(f"noise is {noise!r}; give a standard deviation per phenotype.")
-        return np.broadcast_to(sigma, self._squared_error.shape)
+        return np.broadcast_to(sigma, len(self._choices))
 
     def standard_errors(self, noise: ArrayLike | None = None, samples: int = 100) -> FloatArray:
         """Return each parameter's posterior standard deviation, shaped like θ.
@@ -94,11 +179,14 @@ class Fit(Generic[Value]):
         It is exact up to 5,000 parameters, and beyond that comes from `samples` draws. It is ∞
         where neither the data nor the penalty holds the parameter. `noise` replaces the estimate.
         """
-        sigma, posterior = self._noise(noise), self._posterior
-        variances = posterior.variances(self._projection, whole_number(samples, "samples", 1))
-        errors: FloatArray = np.multiply.outer(np.sqrt(variances), sigma)
-        errors[posterior.unbounded(self._projection)] = np.inf
-        return errors
+        scales, samples = self._scales(noise), whole_number(samples, "samples", 1)
+        errors = np.empty((self._data.rows.m, len(scales)))
+        for choice in dict.fromkeys(self._choices):
+            own = [one is choice for one in self._choices]
+            deviations = np.sqrt(choice.posterior.variances(self._projection, samples))
+            errors[:, own] = np.outer(deviations * self.free, scales[own])
+            errors[np.ix_(choice.posterior.unbounded(self._projection), own)] = np.inf
+        return errors.reshape(self.model.theta.shape)
 
     def sample(
         self, k: int, rng: np.random.Generator | int | None = None, noise: ArrayLike | None = None
@@ -107,19 +195,20 @@ class Fit(Generic[Value]):
 
         For one phenotype that is (M, k), which `Model` takes as a batch.
         """
-        k, theta, sigma = whole_number(k, "k", 1), self.model.theta, self._noise(noise)
+        k, theta, scales = whole_number(k, "k", 1), self.model.theta, self._scales(noise)
         require_memory(16 * theta.size * k, f"{count(k)} samples", "draw fewer at a time")
-        if (n := int(self._posterior.unbounded(self._projection).sum())) > 0:
-            raise InvalidInputError(
-                f"With beta={self.beta}, nothing holds {n:,} parameters that the data leave open, "
-                "so they have no posterior; fit with a positive beta."
-            )
-        draws, done = np.empty((len(theta), sigma.size * k)), 0
-        for part in self._posterior.deviations(draws.shape[1], np.random.default_rng(rng)):
-            draws[:, done : done + part.shape[1]] = self._projection.fix(part)
-            done += part.shape[1]
+        draws, rng = np.empty((len(theta), len(scales), k)), np.random.default_rng(rng)
+        for j, choice in enumerate(self._choices):
+            if (n := int(choice.posterior.unbounded(self._projection).sum())) > 0:
+                raise InvalidInputError(
+                    f"With beta={choice.beta}, nothing holds {n:,} parameters that the data leave "
+                    "open, so they have no posterior; fit with errors, or a positive beta."
+                )
+            done = 0
+            for part in choice.posterior.deviations(k, rng):
+                draws[:, j, done : done + part.shape[1]] = scales[j] * self._projection.fix(part)
+                done += part.shape[1]
         samples = draws.reshape(*theta.shape, k)
-        samples *= sigma[..., None]
         samples += theta[..., None]
         return samples
 
@@ -138,38 +227,33 @@ class Fit(Generic[Value]):
         return parameter_frame(self.model.embedding, columns)
 
     def summary(self) -> str:
-        """Return a few lines on the fit's quality, and on how much the data determine."""
-        problem, determined = self._posterior.problem, self.determined
-        orders, m = problem.rows.orders, len(determined)
-        beta = (
-            f"{_numbers(self.beta[1:], 3)} by order"
-            if isinstance(self.beta, np.ndarray)
-            else _numbers(self.beta, 3)
+        """Return a few lines on the fit's quality, and on how much the data determine.
+
+        It costs about a fit, so it leaves out what would take longer and was not yet asked for.
+        """
+        data, choices = self._data, self._choices
+        quality = f"R²: {numbers(self.r_squared, 4)}"
+        asked = choices[0].method == "cv" or "held_out_r_squared" in vars(self)
+        if asked and self.held_out_r_squared is not None:
+            quality += f"; held out: {numbers(self.held_out_r_squared, 4)}"
+        held = zip(
+            self.model.space.decode(data.codes[data.noise.held]),
+            data.Y.T[data.noise.held],
+            strict=True,
         )
         lines = [
-            f"Fitted {m:,} parameters to {np.count_nonzero(problem.weights):,} measurements.",
+            f"Fitted {data.rows.m:,} parameters to {plural(data.noise.measured.sum(), 'measurement')}.",
+            *(f"Held {brief(sequence)} at {numbers(values, 6)}" for sequence, values in held),
             f"Gauge: {self.gauge!r}",
-            f"Penalty: beta = {beta}{self._choice}",
-            f"R²: {_numbers(self.r_squared, 4)}",
-            f"Determined by the data: {determined.sum():,} of {m:,} parameters",
+            penalty_line(choices),
+            *noise_lines(choices, self._residuals),
+            quality,
         ]
-        if self.held_out_r_squared is not None:
-            lines[3] += f"; held out: {_numbers(self.held_out_r_squared, 4)}"
-        if orders is not None:
-            counts = zip(np.bincount(orders, determined), np.bincount(orders), strict=True)
-            lines += [f"  order {k}: {n:,.0f} of {of:,}" for k, (n, of) in enumerate(counts) if of]
-        if not determined.all():
-            lines.append(
-                "The others rest on the penalty, slightly or wholly: see penalty_dependence."
-            )
-        return "\n".join(lines)
+        determined = self.determined if data.openness.if_quick() else None
+        return "\n".join([*lines, *determined_lines(data.rows.orders, self.free, determined)])
 
     def __str__(self) -> str:
         return self.summary()
 
     def __repr__(self) -> str:
-        return f"<Fit of {self.model!r}, R² {_numbers(self.r_squared, 4)}>"
-
-
-def _numbers(values: float | FloatArray, digits: int) -> str:
-    return ", ".join(f"{value:.{digits}g}" for value in np.ravel(values))
+        return f"<Fit of {self.model!r}, R² {numbers(self.r_squared, 4)}>"

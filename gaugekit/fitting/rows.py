@@ -16,8 +16,9 @@ from scipy.sparse import csr_array
 from gaugekit._checks import count, require_memory
 from gaugekit._matrices import as_rows, with_values
 from gaugekit._types import FloatArray, Indices, IntArray, Rows
-from gaugekit.design import design_chunks, feature_orders, stacked_design
+from gaugekit.design import design_chunks, feature_orders, rounding, stacked_design
 from gaugekit.linalg.gram import lower_gram
+from gaugekit.linalg.rounding import DOUBLE, rounding_of
 from gaugekit.onehot.embedding import OneHotEmbedding
 from gaugekit.onehot.layout import Layout
 from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
@@ -36,11 +37,12 @@ class MeasuredRows:
     columns: Indices
     values: FloatArray | None
     orders: IntArray | None
+    rounding = DOUBLE
 
-    def __init__(self, R: Rows, orders: IntArray | None) -> None:
+    def __init__(self, R: Rows, orders: IntArray | None, rounding: float) -> None:
         self.pointers, self.columns, self.values = R.indptr, R.indices, R.data
         self.n, self.m = R.shape
-        self.orders = orders
+        self.orders, self.rounding = orders, max(rounding, rounding_of(R))
 
     def to_reduced(self, theta: FloatArray) -> FloatArray:
         """Return Tθ."""
@@ -56,27 +58,48 @@ class MeasuredRows:
 
     def times(self, theta: FloatArray) -> FloatArray:
         """Return Xθ for one vector."""
-        from gaugekit.fitting._kernels import gather
-
-        out, parts = np.empty(self.n), (self.pointers, self.columns, self.values)
-        x = np.ascontiguousarray(self.to_reduced(theta))
-        run_split(partial(gather, *parts, x, out), self.n, len(self.columns))
-        return out
+        return self.row_sums(self.to_reduced(theta), self.values)
 
     def transposed_times(self, y: FloatArray) -> FloatArray:
         """Return Xᵀy for one vector."""
+        return self.from_reduced(self.column_sums(y, self.values))
+
+    def row_sums(self, x: FloatArray, values: FloatArray | None = None) -> FloatArray:
+        """Return the sum of x over each row of R, whose entries count as `values` or else as 1."""
+        from gaugekit.fitting._kernels import gather
+
+        out, parts = np.empty(self.n), (self.pointers, self.columns, values)
+        run_split(partial(gather, *parts, np.ascontiguousarray(x), out), self.n, len(self.columns))
+        return out
+
+    def column_sums(self, y: FloatArray, values: FloatArray | None = None) -> FloatArray:
+        """Return the sum of y over each column of R, with entries as in `row_sums`."""
         from gaugekit.fitting._kernels import scatter
 
         work = len(self.columns)
         n_parts = max(1, min(8, work // (4 * MIN_WORK), work // (8 * self.m)) // 2 * 2)
-        sums, parts = np.zeros((n_parts, self.m)), (self.pointers, self.columns, self.values)
+        sums, parts = np.zeros((n_parts, self.m)), (self.pointers, self.columns, values)
 
         def add(first: int, last: int) -> None:
             for i in range(first, last):
                 scatter(*parts, y, sums[i], self.n * i // n_parts, self.n * (i + 1) // n_parts)
 
         run_split(add, n_parts, work)
-        return self.from_reduced(sums.sum(axis=0) if n_parts > 1 else sums[0])
+        return sums.sum(axis=0) if n_parts > 1 else sums[0]
+
+    @cached_property
+    def groups(self) -> IntArray:
+        """A number for each row, from 0, that only rows with the same features share."""
+        mixed = self.row_sums(np.random.default_rng(0).standard_normal(self.m), self.values)
+        return np.unique(mixed, return_inverse=True)[1]
+
+    @cached_property
+    def units(self) -> FloatArray:
+        """Each feature's largest entry, or 1 if it has none."""
+        largest = np.zeros(self.m)
+        if self.values is not None:
+            np.maximum.at(largest, self.columns, np.abs(self.values))
+        return np.where(largest, largest, 1)
 
     def reduced(self, weights: FloatArray) -> Iterator[tuple[Rows, FloatArray]]:
         """Yield the rows of R that have positive weight, and their weights, piece by piece."""
@@ -110,19 +133,17 @@ class MeasuredRows:
         entries = np.repeat(weights, np.diff(self.pointers)) * np.square(self.values)  # type: ignore[arg-type]
         return np.bincount(self.columns, entries, self.m).astype(np.float64)
 
-    def main_effects(self) -> MeasuredRows:
-        """Return the rows of the features that every sequence needs for a prediction."""
-        return self
-
     def low(self, order: int) -> tuple[IntArray, MeasuredRows]:
         """Return the features of order 0, or perhaps up to `order`, and their rows."""
         which = np.flatnonzero(np.zeros(0) if self.orders is None else self.orders == 0)
         R = as_rows(csr_array((self.values, self.columns, self.pointers), (self.n, self.m)))  # type: ignore[arg-type]
-        return which, MeasuredRows(R[:, which], np.zeros(len(which), np.int64))
+        return which, MeasuredRows(R[:, which], np.zeros(len(which), np.int64), self.rounding)
 
 
 class MutationRows(MeasuredRows):
     """The rows of a one-hot embedding."""
+
+    orders: IntArray
 
     def __init__(self, layout: Layout, codes: IntArray, reference: IntArray) -> None:
         self.embedding, self.reference = OneHotEmbedding(layout), reference
@@ -131,6 +152,12 @@ class MutationRows(MeasuredRows):
         self._wild = np.equal.outer(reference, np.arange(layout.space.sizes.max())) * 1.0
         self._sweep = SweepProjection(self.embedding, hierarchical_q(self._wild))
         self.pointers, self.columns = _mutation_rows(layout, codes, reference)
+
+    @cached_property
+    def agreement(self) -> float:
+        """The chance that two of the sequences have the same character at a site."""
+        p = self.embedding.space.frequencies(self._codes[:: 1 + self.n // 2000]).table
+        return float(np.square(p).sum(axis=1).mean())
 
     def to_reduced(self, theta: FloatArray) -> FloatArray:
         return self._sweep.apply(theta)
@@ -161,9 +188,6 @@ class MutationRows(MeasuredRows):
             else self._constant
         )
 
-    def main_effects(self) -> MeasuredRows:
-        return self._additive[1]
-
     @cached_property
     def _constant(self) -> tuple[IntArray, MeasuredRows]:
         return self._truncated(0)
@@ -179,15 +203,16 @@ class MutationRows(MeasuredRows):
 
 
 def measured_rows(embedding: Embedding, codes: IntArray) -> MeasuredRows:
-    """Return the rows of `codes`, which share no memory with them."""
+    """Return the rows of `codes`, which must not change afterwards."""
     m = embedding.n_features
     require_memory(120 * m, f"A fit of {count(m)} parameters", "use a smaller model")
     if not hasattr(embedding, "layout"):
-        return MeasuredRows(stacked_design(embedding, codes), feature_orders(embedding))
+        X = stacked_design(embedding, codes)
+        X.eliminate_zeros()  # an entry says that a sequence has the feature
+        return MeasuredRows(X, feature_orders(embedding), rounding(embedding))
     space = embedding.space
     reference = space.frequencies(codes[:: 1 + len(codes) // 2000]).table.argmax(axis=1)
-    small = codes.astype(np.uint8 if space.sizes.max() <= 256 else np.int32)
-    return MutationRows(embedding.layout, small, reference)  # type: ignore[arg-type]
+    return MutationRows(embedding.layout, codes, reference)  # type: ignore[arg-type]
 
 
 def _mutation_rows(

@@ -3,35 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Final
 
+import numpy as np
+
+from gaugekit._matrices import times
 from gaugekit._types import FloatArray
 from gaugekit.errors import ConvergenceError
 from gaugekit.fitting.direct import Direct
+from gaugekit.fitting.dual import Dual
+from gaugekit.fitting.heavy import HeavyRows
 from gaugekit.fitting.iterative import Iterative
 from gaugekit.fitting.penalty import Penalty
 from gaugekit.fitting.problem import Problem
+from gaugekit.fitting.rows import MutationRows
+from gaugekit.fitting.sharing import checked, first_of_each
 
 MAX_EXACT: Final = 5000  # features up to which a factor is taken wherever it is the safer way
 _ALWAYS = 1000  # up to which it is also the faster
 _LAST_RESORT = 14_000
+_WEAK = 0.5  # of a measurement's weight: a weaker penalty slows the steps on θ
 
 
 class Solver:
     """Minimizes one problem's objective under one penalty, for any measurements."""
 
     def __init__(
-        self, problem: Problem, penalty: Penalty, report: Callable[[str], None] | None = None
+        self,
+        problem: Problem,
+        penalty: Penalty,
+        report: Callable[[str], None] | None = None,
+        factored: bool = False,
     ) -> None:
         self.problem, self.penalty = problem, penalty
-        m, strengths = problem.rows.m, penalty.diagonal[penalty.shape > 0]
-        easy = (
-            penalty.metric is None
-            and problem.rows.values is None
-            and strengths.min(initial=1) > 1e-3 * problem.weights.max()
-        )
-        direct = m <= (_ALWAYS if easy else MAX_EXACT)
-        self.method = Direct(problem, penalty) if direct else Iterative(problem, penalty, report)
+        self.method = Direct(problem, penalty) if factored else _method(problem, penalty, report)
+        self._heavy: HeavyRows | None = None
 
     def solve(
         self,
@@ -41,6 +48,12 @@ class Solver:
         tolerance: float = 1e-9,
     ) -> FloatArray:
         """Return the θ that minimizes ½ Σ w (y − Xθ)² + ½ θᵀDθ − pullᵀθ."""
+        theta, heavy = self._solve(y, pull, start, tolerance), self.heavy_rows(tolerance)
+        return theta if heavy is None else heavy.added(theta, y)
+
+    def _solve(
+        self, y: FloatArray, pull: FloatArray | None, start: FloatArray | None, tolerance: float
+    ) -> FloatArray:
         try:
             return self.method.solve(y, pull, start, tolerance)
         except ConvergenceError:
@@ -48,3 +61,51 @@ class Solver:
                 raise
         self.method = Direct(self.problem, self.penalty)
         return self.method.solve(y, pull, start, tolerance)
+
+    def heavy_rows(self, tolerance: float = 1e-9) -> HeavyRows | None:
+        """Return what the problem's heavy rows add, to the tolerance that is first asked for."""
+        if self._heavy is None and len(self.problem.heavy):
+            self._heavy = HeavyRows(self.problem, lambda y: self._solve(y, None, None, tolerance))
+        return self._heavy
+
+    @cached_property
+    def root(self) -> FloatArray:
+        """H with HHᵀ = (XᵀWX + D)⁻¹, where that is finite. It needs the factored method."""
+        assert isinstance(self.method, Direct)
+        heavy = self.heavy_rows()
+        return self.method.whole_root if heavy is None else heavy.root(self.method.whole_root)
+
+    def leverage(self, shares: FloatArray | None = None) -> float:
+        """Return the sum of the rows' leverages, each times its share. A heavy row has no share.
+
+        Without `shares` it is the effective number of parameters.
+        """
+        problem, heavy = self.problem, self.heavy_rows()
+        gram = problem.gram if shares is None else problem.rows.gram(problem.weights * shares)
+        total = float(np.einsum("ij,ij->", self.root, times(gram, self.root)))
+        return total + heavy.leverage if heavy and shares is None else total
+
+
+def _method(
+    problem: Problem, penalty: Penalty, report: Callable[[str], None] | None
+) -> Direct | Dual | Iterative:
+    rows, weights = problem.rows, problem.weights
+    if rows.m <= _ALWAYS:
+        return Direct(problem, penalty)
+    if isinstance(rows, MutationRows) and penalty.metric is None:
+        if _suits_dual(problem, rows, penalty):
+            return Dual(problem, penalty, report)
+        if penalty.diagonal[penalty.shape > 0].min(initial=1) > 1e-3 * weights.max():
+            return Iterative(problem, penalty, report)
+    return Direct(problem, penalty) if rows.m <= MAX_EXACT else Iterative(problem, penalty, report)
+
+
+def _suits_dual(problem: Problem, rows: MutationRows, penalty: Penalty) -> bool:
+    """Return whether the penalty is weak, and the model can pass through every sequence."""
+    strongest = penalty.strengths[1:].max(initial=0)
+    if penalty.shape[0] or rows.m == 1 or (strongest and not penalty.proper):
+        return False
+    used = problem.weights > 0
+    if penalty.strengths[-1] > _WEAK * problem.weights.sum() / used.sum():
+        return False
+    return not checked(rows, first_of_each(rows, used)).any()

@@ -17,7 +17,6 @@ from gaugekit.linalg._rows import Csr
 DONE, NEEDS_ROOM, GAVE_UP = range(3)
 NEXT, TOP, WORK = range(3)  # the integers in `progress`
 _THRESHOLD = 0.05  # a pivot is at least this share of its row's largest entry
-_CLEAR = 1e-6  # without residues, a row that keeps less of its size than this is in doubt
 
 
 class Columns(NamedTuple):
@@ -143,6 +142,9 @@ def insert_rows(
     """
     pointers, indices, data = X
     square = prime * prime
+    # Without residues, a row that keeps less than half its digits is in doubt: an earlier small
+    # pivot may have blown rounding error up that far.
+    clear = np.sqrt(2 * tolerance)
     for turn in range(progress[NEXT], len(order)):
         i, top = order[turn], progress[TOP]
         first, last = pointers[i], pointers[i + 1]
@@ -175,7 +177,7 @@ def insert_rows(
             size = max(size, row.size[c] * columns.weight[c])
             largest = max(largest, abs(row.value[c]) * columns.weight[c])
         stop = _write(row, n, pool, top, prime, tolerance)
-        if stop == top or (prime == 1 and largest < _CLEAR * size):
+        if stop == top or (prime == 1 and largest < clear * size):
             if prime == 1 and largest > tolerance * size:
                 return GAVE_UP
             kept[i] = -largest / size if size else 0.0

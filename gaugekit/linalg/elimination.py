@@ -9,7 +9,8 @@ from scipy.sparse import csr_array
 
 from gaugekit._matrices import times
 from gaugekit._types import Columns, FloatArray, IntArray, Rows
-from gaugekit.linalg.result import EPSILON, NullSpace, default_tolerance, is_whole, row_errors
+from gaugekit.linalg.result import NullSpace, row_errors
+from gaugekit.linalg.rounding import DOUBLE, EPSILON, SINGLE, holds_integers, is_whole
 
 PRIMES = (2147483629, 2147483587, 2147483579, 2147483563)
 _MAX_ENTRIES = 2**28  # of 24 bytes each
@@ -21,6 +22,8 @@ class Survey(NamedTuple):
     counts: IntArray
     largest: FloatArray
     whole: bool
+    rounding: float
+    """The singular value up to which a null vector may be off, by X's coarsest entries."""
 
 
 class Echelon(NamedTuple):
@@ -31,16 +34,20 @@ class Echelon(NamedTuple):
     """The share of its size that each row kept: positive iff the row was independent."""
 
 
-def survey(X: Rows) -> Survey:
-    """Return each column's count and largest entry, and whether X holds only integers."""
+def survey(X: Rows, rounding: float = DOUBLE) -> Survey:
+    """Look X over. `rounding` is that of the matrices that it was put together from."""
     from gaugekit.linalg import _rows
 
     counts, largest = np.zeros(X.shape[1], np.int64), np.zeros(X.shape[1])
     whole = _rows.survey((X.indptr, X.indices, X.data), counts, largest)
-    return Survey(counts, largest, whole and largest.max(initial=0) < 2**53)
+    whole = whole and holds_integers(largest, np.dtype("f4") if rounding == SINGLE else X.dtype)
+    single = X.dtype == np.float32 and not whole
+    return Survey(counts, largest, whole, SINGLE if single else rounding)
 
 
-def exact_null_space(X: Rows, facts: Survey) -> tuple[NullSpace | None, int]:
+def exact_null_space(
+    X: Rows, facts: Survey, budget: int | None = None
+) -> tuple[NullSpace | None, int]:
     """Return the null space of an integer matrix if it stays sparse, and a bound on its dimension.
 
     Modulo a prime the rank can only fall, so the dimension can only rise. A basis that X sends to
@@ -49,27 +56,27 @@ def exact_null_space(X: Rows, facts: Survey) -> tuple[NullSpace | None, int]:
     """
     order, bound = typical_first(X, facts), X.shape[1] + 1
     for prime in PRIMES:
-        echelon = eliminate(X, facts, order, prime)
+        echelon = eliminate(X, facts, order, prime, budget)
         if echelon is None:
             break
         null = NullSpace(echelon.basis, True, np.inf, facts.largest)
         confirmed, bound = null.dimension == bound, min(bound, null.dimension)
-        if _proves(X, null.basis, facts) or (confirmed and _passes(X, null)):
+        if _proves(X, null.basis, facts) or (confirmed and _passes(X, null, facts)):
             return null, bound
         if confirmed:
             break
     return None, bound
 
 
-def float_null_space(X: Rows, facts: Survey) -> NullSpace | None:
+def float_null_space(X: Rows, facts: Survey, budget: int | None = None) -> NullSpace | None:
     """Return the null space of a real matrix if it stays sparse and no row is in doubt."""
-    echelon = eliminate(X, facts, typical_first(X, facts), 1)
+    echelon = eliminate(X, facts, typical_first(X, facts), 1, budget)
     if echelon is None:
         return None
     least = echelon.kept[echelon.kept > 0].min(initial=1)
     gap = float(least / max(-echelon.kept.min(initial=0), EPSILON))
     null = NullSpace(echelon.basis, False, gap, facts.largest)
-    return null if _passes(X, null) else None
+    return null if _passes(X, null, facts) else None
 
 
 def _proves(X: Rows, E: Columns, facts: Survey) -> bool:
@@ -79,9 +86,9 @@ def _proves(X: Rows, E: Columns, facts: Survey) -> bool:
     return bool(facts.largest @ np.abs(z) < 2**53 and not times(X, z).any())
 
 
-def _passes(X: Rows, null: NullSpace) -> bool:
+def _passes(X: Rows, null: NullSpace, facts: Survey) -> bool:
     finite = np.isfinite(null.basis.data).all()
-    return bool(finite and row_errors(X, null).max(initial=0) <= default_tolerance(X))
+    return bool(finite and row_errors(X, null).max(initial=0) <= facts.rounding)
 
 
 def typical_first(X: Rows, facts: Survey) -> IntArray:
@@ -102,13 +109,18 @@ def typical_first(X: Rows, facts: Survey) -> IntArray:
     return np.argsort(scores.astype(np.min_scalar_type(scores.max())), kind="stable")
 
 
-def eliminate(X: Rows, facts: Survey, order: IntArray, prime: int) -> Echelon | None:
-    """Insert X's rows in `order`. Give up after a small share of a dense factorization's work."""
+def eliminate(
+    X: Rows, facts: Survey, order: IntArray, prime: int, budget: int | None = None
+) -> Echelon | None:
+    """Insert X's rows in `order`.
+
+    Give up after `budget` steps, by default a small share of a dense factorization's work.
+    """
     from gaugekit.linalg import _echelon as kernel
 
     n = X.shape[1]
     filled = int(np.count_nonzero(facts.counts))
-    budget = min(2**22 + filled**2 * min(filled, X.shape[0]) // 40_000, 2**34)
+    budget = budget or min(2**22 + filled**2 * min(filled, X.shape[0]) // 40_000, 2**34)
     columns = kernel.Columns(
         np.full(n, -1),
         np.zeros(n, np.int64),
@@ -122,7 +134,7 @@ def eliminate(X: Rows, facts: Survey, order: IntArray, prime: int) -> Echelon | 
     row = kernel.Sum(ints[0], np.zeros(n, bool), ints[1], np.empty(n), np.empty(n))
     parts = [np.empty(2 * n + 2**18, dtype) for dtype in [np.int32] * 4 + [np.float64]]
     progress, kept = np.zeros(3, np.int64), np.zeros(X.shape[0])
-    csr, tolerance = (X.indptr, X.indices, X.data), default_tolerance(X)
+    csr, tolerance = (X.indptr, X.indices, X.data), facts.rounding
     while True:
         pool = kernel.Entries._make(parts)
         status = kernel.insert_rows(

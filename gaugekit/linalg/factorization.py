@@ -22,7 +22,8 @@ from gaugekit._types import FloatArray, IntArray, Rows
 from gaugekit.errors import InvalidInputError, TooLargeError
 from gaugekit.linalg.elimination import Survey
 from gaugekit.linalg.gram import lower_gram
-from gaugekit.linalg.result import EPSILON, NullSpace, default_tolerance
+from gaugekit.linalg.result import NullSpace
+from gaugekit.linalg.rounding import EPSILON
 from gaugekit.linalg.vectors import Vectors
 
 MAX_DENSE_COLUMNS: Final = 50_000
@@ -32,7 +33,7 @@ _PROBES = 6
 
 def factored_null_space(X: Rows, facts: Survey, tolerance: float | None) -> NullSpace:
     """Return the numerical null space of X with its columns scaled to norm 1."""
-    zero = default_tolerance(X) if tolerance is None else max(tolerance, 8 * EPSILON)
+    zero = facts.rounding if tolerance is None else max(tolerance, 8 * EPSILON)
     clear = zero * (_DOUBT if tolerance is None else 1)
     filled, rng = np.flatnonzero(facts.counts), np.random.default_rng(0)
     n, m = X.shape[0], len(filled)

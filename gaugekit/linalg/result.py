@@ -8,8 +8,7 @@ import numpy as np
 
 from gaugekit._matrices import times
 from gaugekit._types import Columns, FloatArray, Rows
-
-EPSILON = float(np.finfo(np.float64).eps)
+from gaugekit.linalg.rounding import is_whole
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,16 +42,6 @@ class NullSpace:
     def __repr__(self) -> str:
         sure = "exact" if self.exact else f"gap {self.gap:.1e}"
         return f"<NullSpace of dimension {self.dimension:,}, rank {self.rank:,}, {sure}>"
-
-
-def default_tolerance(X: Rows) -> float:
-    """The most that rounding leaves of a null vector, when it and X's columns have norm 1."""
-    return 1e-6 if X.dtype == np.float32 else 5e-13
-
-
-def is_whole(values: FloatArray) -> bool:
-    """Return whether all `values` are integers that a float holds exactly."""
-    return bool((np.rint(values) == values).all() and np.abs(values).max(initial=0) < 2**53)
 
 
 def row_errors(X: Rows, null: NullSpace) -> FloatArray:

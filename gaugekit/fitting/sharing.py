@@ -1,0 +1,72 @@
+"""Which measurements share their effects with others, and so can be checked.
+
+An effect that only one measurement sees cannot be told from that measurement's noise. Whatever a
+likelihood or a held-out error then says about the two comes from the prior, not from the data.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gaugekit._types import BoolArray, FloatArray
+from gaugekit.fitting.rows import MeasuredRows
+
+_RARE = 4  # measurements of a feature, up to which it is like one that has only one
+_MAX_PEELS = 200
+
+
+def first_of_each(rows: MeasuredRows, used: BoolArray) -> BoolArray:
+    """Return one of the `used` rows for each sequence."""
+    index = np.flatnonzero(used)
+    first = np.full(rows.n, rows.n)
+    np.minimum.at(first, rows.groups[index], index)
+    return first[rows.groups] == np.arange(rows.n)
+
+
+def copies(rows: MeasuredRows, y: FloatArray, used: BoolArray) -> BoolArray:
+    """Return the repeats of a sequence if all agree to the last digit, as no replicates do."""
+    first, values = first_of_each(rows, used), np.zeros(rows.n)
+    values[rows.groups[first]] = y[first]
+    return used & ~first & np.array_equal(values[rows.groups[used]], y[used])
+
+
+def checked(rows: MeasuredRows, used: BoolArray) -> BoolArray:
+    """Return the rows that are left after dropping, again and again, any with a feature of its own.
+
+    The model can pass through the dropped rows at no cost to these, so only these have residuals.
+    """
+    left = used.copy()
+    for _ in range(_MAX_PEELS):
+        own = rows.column_sums(left * 1.0) == 1
+        if not own.any():
+            break
+        left &= rows.row_sums(own * 1.0) == 0
+    return left
+
+
+def witnesses(rows: MeasuredRows, used: BoolArray) -> BoolArray:
+    """Return the rows that can tell how large the noise is.
+
+    In a random library all can: a feature is seen once by chance, and the many that are seen two
+    or three times show how large such effects are. In a scan, each variant has its own by design.
+    """
+    left = checked(rows, used)
+    if left.sum() >= 0.8 * used.sum():
+        return used
+    orders = np.ones(rows.m, np.int64) if rows.orders is None else rows.orders
+    waiting, once, rare = used.copy(), 0.0, 0.0
+    for order in np.unique(orders)[::-1]:  # each row counts with the highest order that it has
+        counts = rows.column_sums(waiting * 1.0)[orders == order]
+        once, rare = once + np.sum(counts == 1), rare + counts[counts <= _RARE].sum()
+        waiting &= rows.row_sums((orders == order) * 1.0) == 0
+    return used if 2 * once < rare else left
+
+
+def predictable(rows: MeasuredRows, training: BoolArray) -> BoolArray:
+    """Return the rows that `training` says anything particular about.
+
+    A single mutant is not one: its features are new, but for those that most rows have.
+    """
+    counts = rows.column_sums(training * 1.0)
+    particular = (counts > 0) & (2 * counts <= training.sum())
+    return (rows.row_sums((counts == 0) * 1.0) == 0) | (rows.row_sums(particular * 1.0) > 0)

@@ -1,0 +1,59 @@
+"""The lines of a fit's summary."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gaugekit._types import BoolArray, FloatArray, IntArray
+from gaugekit.fitting.strengths import Choice
+
+
+def numbers(values: float | FloatArray | list[float], digits: int) -> str:
+    return ", ".join(f"{value:.{digits}g}" for value in np.ravel(values))
+
+
+def penalty_line(choices: list[Choice]) -> str:
+    first = choices[0]
+    shown = choices if first.method == "auto" else [first]
+    beta = "; ".join(numbers(np.ravel(choice.beta)[int(choice.by_order) :], 3) for choice in shown)
+    how = {"given": "", "auto": ", by marginal likelihood", "cv": ", chosen by cross-validation"}[
+        first.method
+    ]
+    if how and not any(choice.penalty.strengths.any() for choice in choices):
+        how = ", since too few sequences share their effects to choose it"
+        if first.method == "auto":
+            how = ", since there is no estimate of the noise to weigh effects against"
+    return f"Penalty: beta = {beta}{' by order' * first.by_order}{how}"
+
+
+def noise_lines(choices: list[Choice], residuals: FloatArray) -> list[str]:
+    """Say what is known of the noise without further work."""
+    data, known = choices[0].data, [choice.noise for choice in choices if choice.noise is not None]
+    if data.noise.errors is not None:
+        return [f"Noise: the known errors{f', and {numbers(known, 3)} beyond them' * any(known)}"]
+    if len(known) == len(choices):
+        return [f"Noise: {numbers(known, 3)}, the standard deviation that the data show"]
+    if choices[0].method == "given" or all(choice.penalty.strengths.any() for choice in choices):
+        return []
+    return [
+        "Noise: unknown, so the effects include the noise. Errors or replicates would tell them "
+        "apart."
+    ]
+
+
+def determined_lines(
+    orders: IntArray | None, free: BoolArray, determined: BoolArray | None
+) -> list[str]:
+    """Count the determined parameters among those that the gauge leaves free."""
+    if determined is None:
+        return ["Determined by the data: not counted, as that takes many fits; see determined."]
+    found = determined & free
+    lines = [f"Determined by the data: {found.sum():,} of {free.sum():,} parameters"]
+    if not free.all():
+        lines[0] += f"; the gauge sets {np.sum(~free):,} more to 0"
+    if orders is not None:
+        counts = zip(np.bincount(orders, found), np.bincount(orders, free), strict=True)
+        lines += [f"  order {k}: {n:,.0f} of {of:,.0f}" for k, (n, of) in enumerate(counts) if of]
+    if not determined.all():
+        lines.append("The others rest on the penalty, slightly or wholly: see penalty_dependence.")
+    return lines
