@@ -74,7 +74,9 @@ def covered(trial, fit):
 def slope(trial, fit):
     """The slope of fitted on true effects, at the highest order, among those that were measured."""
     orders = trial.embedding.feature_orders()
-    seen = (orders == orders.max()) & (trial.embedding.counts(trial.codes, np.ones(len(trial.y))) > 0)
+    seen = (orders == orders.max()) & (
+        trial.embedding.counts(trial.codes, np.ones(len(trial.y))) > 0
+    )
     truth = trial.truth.theta[seen]
     return fit.model.theta[seen] @ truth / (truth @ truth)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Dual:
         own = variances[rows.orders]
         own[which] = 0
         rest = rows.row_sums(own)
-        rest = np.maximum(rest, rest[self._first].mean() / 100 or 1)
+        rest = np.maximum(rest, rest[self._first].mean() * (1 - rows.agreement) ** 2 or 1)
         self._weights = self._first / (self._noise + rest)
         ridge = replace(penalty.on(which), shape=(rows.orders[which] > 0) / variances[1])
         low_problem = Problem(low, self._weights)
@@ -106,14 +107,10 @@ def _apparent_variances(rows: MutationRows, prior: FloatArray) -> FloatArray:
 
     A higher-order table adds its mean over its other sites, where two sequences agree by `alike`.
     """
-    levels, alike = rows.embedding.hierarchy.levels, rows.agreement
-    own = np.bincount(rows.orders, prior) / np.bincount(rows.orders)
-    return np.array(
-        [
-            sum(
-                own[j] * len(levels[j]) * math.comb(j, k) / len(levels[k]) * alike ** (j - k)
-                for j in range(k, len(levels))
-            )
-            for k in range(len(levels))
-        ]
-    )
+    levels, alike, orders = rows.embedding.hierarchy.levels, rows.agreement, rows.orders
+    counts = rows.transposed_times(np.ones(rows.n))
+    own = np.bincount(orders, prior) / np.bincount(orders)
+    common = np.bincount(orders, prior * counts) / np.bincount(orders, counts)
+    for k, j in combinations(range(len(levels)), 2):
+        own[k] += common[j] * len(levels[j]) * math.comb(j, k) / len(levels[k]) * alike ** (j - k)
+    return own

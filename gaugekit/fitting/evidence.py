@@ -1,20 +1,21 @@
-"""Choosing the strengths and the noise by the marginal likelihood.
+"""The marginal likelihood of the Gaussian model, and its maximum.
 
 Each group of features has a prior variance, and the noise has one more. At the maximum, each of
 these explains as much of the measurements as it does, on average, of data that are drawn from the
-model itself. Newton's method on their logarithms gets there, with the "average information" of
-restricted maximum likelihood for its Hessian.
+model itself. Fisher scoring gets there in a few rounds. It departs from the textbook's in taking
+the information from the measurements, as "average information" REML does, which needs no traces.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from copy import copy
+from typing import Final, NamedTuple
 
 import numpy as np
 
 from gaugekit._matrices import dot
-from gaugekit._types import BoolArray, FloatArray
+from gaugekit._types import BoolArray, FloatArray, IntArray
 from gaugekit.fitting.direct import Direct
 from gaugekit.fitting.noise import Noise
 from gaugekit.fitting.penalty import Penalty
@@ -22,39 +23,56 @@ from gaugekit.fitting.problem import Problem, tempered, typical_weight
 from gaugekit.fitting.rows import MeasuredRows
 from gaugekit.fitting.solver import Solver
 
-FLOOR = 1e-7  # of y's variance: less noise than this counts as none
-PRIOR = 1.0
-_ROUNDS = 40
-_SETTLED = 0.1  # what a step may still add to the log-likelihood
-_LONGEST = 3.0  # step in the logarithm of a variance
+FLOOR: Final = 1e-7  # of y's variance: less noise than this counts as none
+_ROUNDS = 30
+_SETTLED = 0.25  # what a step may still add to the log-likelihood
+_TOLERANCE = 1e-4
 
 
-@dataclass(frozen=True)
-class Variances:
-    """What the likelihood chose."""
+class Statistics(NamedTuple):
+    """For each variance, in units of itself."""
 
-    penalty: Penalty
-    """The prior's precision, in the units of 1/y²."""
-    noise: float
-    """s²."""
-    freedom: float
-    """The effective number of residuals that s² rests on."""
+    explained: FloatArray
+    """θᵀDθ within the group, or the noise's part of Σ w r²."""
+    expected: FloatArray
+    """The same for data from the model: the effective number of parameters, or of residuals."""
+    information: FloatArray
+    """Twice the Fisher information."""
+
+
+class Maximum(NamedTuple):
+    """The likeliest variances: each group's, then s²."""
+
+    variances: FloatArray
+    noise_is_shown: bool
+    """Whether the data say that s² is above 0, and how large it is."""
 
 
 class Evidence:
-    """The marginal likelihood of one phenotype. Its variances are each group's, then the noise."""
+    """The marginal likelihood of one phenotype. Only `penalty`'s groups and shape matter."""
 
     def __init__(
-        self, rows: MeasuredRows, y: FloatArray, noise: Noise, penalty: Penalty, seed: int
+        self,
+        rows: MeasuredRows,
+        y: FloatArray,
+        noise: Noise,
+        penalty: Penalty,
+        seed: int,
+        report: Callable[[str], None] | None,
     ) -> None:
-        self.rows, self.noise, self.penalty, self.y = rows, noise, penalty, y
-        self._n_groups, self._starts = len(penalty.strengths), dict[object, FloatArray]()
-        # Signs have the covariance of normal draws, and their squares vary less.
-        rng, n_draws = np.random.default_rng(seed), np.clip(10**6 // len(rows.columns), 2, 8)
-        unit = penalty.at(np.ones(self._n_groups))
+        self.rows, self.y, self.noise, self._report = rows, y, noise, report
+        self.penalty = penalty.at(np.ones(len(penalty.strengths)))
+        self.penalized = np.bincount(penalty.groups, penalty.shape, len(penalty.strengths)) > 0
+        self._starts: dict[object, FloatArray] = {}
+        self._latest: tuple[Problem, Penalty] | None = None
+        rng = np.random.default_rng(seed)
+        n_draws = np.clip(10**6 // (rows.m + rows.n + len(rows.columns)), 2, 8)
+
+        def signs(n: int) -> FloatArray:  # with a normal's covariance, and squares that vary less
+            return rng.integers(2, size=n) * 2.0 - 1
+
         self._draws = [
-            (unit.power(-0.5, rng.choice([-1.0, 1.0], rows.m)), rng.choice([-1.0, 1.0], rows.n))
-            for _ in range(n_draws)
+            (self.penalty.power(-0.5, signs(rows.m)), signs(rows.n)) for _ in range(n_draws)
         ]
         self.scales = self._scales()
 
@@ -69,11 +87,11 @@ class Evidence:
         sizes = np.array(
             [
                 np.mean([spread(self._part(theta, group)) for theta, _ in self._draws])
-                for group in range(self._n_groups)
+                for group in range(len(self.penalty.strengths))
             ]
         )
         sizes[sizes <= 1e-20 * sizes.max()] = sizes.max() or 1
-        total = spread(self.y) or float(np.square(self.y).max()) or 1
+        total = spread(self.y) if np.ptp(self.y[weights > 0]) else np.square(self.y).max() or 1
         if self.noise.errors is not None:
             total = max(total, 1 / typical_weight(self.noise.weights(0)))
         return total * np.r_[1 / sizes, typical_weight(weights)]
@@ -81,103 +99,138 @@ class Evidence:
     def _part(self, theta: FloatArray, group: int) -> FloatArray:
         return self.rows.times(theta * (self.penalty.groups == group))
 
-    def maximize(
-        self,
-        strengths: FloatArray | None,
-        noise: float | None,
-        report: Callable[[str], None] | None = None,
-    ) -> Variances:
-        """Return the likeliest variances. The `strengths` or the `noise` may be given."""
-        free = np.r_[np.bincount(self.penalty.groups, self.penalty.shape) > 0, noise is None]
-        variances = self.scales * np.r_[0.3 ** np.arange(self._n_groups), 0.1]
-        if strengths is not None:
-            free[:-1] = False
-            variances[:-1] = np.divide(
-                1, strengths, np.full(len(strengths), np.inf), where=strengths > 0
-            )
-        if noise is not None:
-            variances[-1] = noise
-        damping, before = np.ones(free.sum()), np.zeros(free.sum())
-        for turn in range(_ROUNDS):
-            observed, expected, information = self._statistics(variances, free)
-            freedom = expected[-1]
-            step, gain = self._step(variances, free, observed, expected, information)
-            damping[step * before < 0] *= 0.7
-            previous, before = variances.copy(), step
-            variances[free] *= np.exp(damping * step)
-            if noise is None:
-                variances[-1] = max(variances[-1], FLOOR * self.scales[-1])
-            if report:
-                report(
-                    f"choosing beta, round {turn + 1}: {gain:.3g} from the best log-likelihood {variances} {step}"
-                )
-            if gain < _SETTLED or np.abs(np.log(variances[free] / previous[free])).max() < 0.02:
+    def first_guess(self) -> FloatArray:
+        return self.scales / 10
+
+    def only(self, rows: BoolArray) -> Evidence:
+        """Return the likelihood of some of the measurements."""
+        part = copy(self)
+        part.noise, part._starts = self.noise.only(rows), {}
+        return part
+
+    def standing_out(self) -> tuple[IntArray, FloatArray]:
+        """Return the features that their group's prior does not fit, and how large they are.
+
+        In the latest round, the penalty held each of them back by more of its own standard errors
+        than chance would any of so many. One strong contact among a thousand weak ones is such.
+        """
+        if self._latest is None:
+            return np.zeros(0, np.int64), np.zeros(0)
+        (problem, penalty), theta = self._latest, self._starts["y"]
+        curvature = problem.column_sizes
+        if curvature is None:  # the features are 0 or 1
+            curvature = self.rows.transposed_times(problem.weights)
+        pull, seen = (
+            np.abs(penalty.times(theta)),
+            curvature > 1e-9 * typical_weight(problem.weights) * self.rows.units**2,
+        )
+        which = np.flatnonzero(
+            seen & (pull**2 > (1 + np.sqrt(2 * np.log(len(pull)))) ** 2 * curvature)
+        )
+        return which, np.abs(theta[which]) + pull[which] / curvature[which]
+
+    def maximize(self, start: FloatArray, groups: bool, noise: bool) -> Maximum:
+        """Move the `groups`' variances, the `noise`'s or both from `start` to their likeliest."""
+        free, variances = np.r_[self.penalized & groups, noise], start.copy()
+        floor, reach, before = FLOOR * self.scales[-1], np.inf, np.zeros(free.sum())
+        for turn in range(_ROUNDS * free.any()):
+            found = self._statistics(variances, free)
+            factors, gain = _scoring_step(found, *self._prior(variances, free))
+            step = np.log(factors).clip(-4, 6)
+            if dot(step, found.information @ before) < 0:  # it turned back, so take shorter steps
+                reach = min(reach, np.abs(before).max()) / 2 if turn > 2 else reach
+            before = step = step * min(1, reach / (np.abs(step).max() or 1))
+            variances[free] *= np.exp(step)
+            if noise and variances[-1] <= floor:
+                variances[-1] = floor
+                return Maximum(variances, False)
+            if self._report:
+                self._report(f"choosing beta, round {turn + 1}: log-likelihood {gain:+.3g}")
+            if gain < _SETTLED or np.abs(step).max() < 0.02:
                 break
-        return Variances(self.penalty.at(1 / variances[:-1]), float(variances[-1]), float(freedom))
+        return Maximum(variances, noise and self._shows_noise(found))
 
-    def _step(
-        self,
-        variances: FloatArray,
-        free: BoolArray,
-        observed: FloatArray,
-        expected: FloatArray,
-        information: FloatArray,
-    ) -> tuple[FloatArray, float]:
-        """Return a step in the logarithms of the free variances, and what it should gain."""
-        # A broad prior on each variance keeps one that the data hardly see from reaching 0, where
-        # its effects would be erased and called exact. Beside known errors, the noise may be 0.
-        weight = np.r_[
-            np.full(self._n_groups, 2 * PRIOR), 2 if self.noise.errors is None else 1e-3
-        ][free]
-        rising = weight / (1 + variances[free] / (10 * self.scales[free]))
-        observed, expected = observed[free] + rising, expected[free] + weight - rising
-        information = information[np.ix_(free, free)] + np.diag(rising)
-        step = np.linalg.solve(information, observed * np.log(observed / expected))
-        # A variance that is small beside the others acts linearly, and a large one by its logarithm.
-        own = (information.diagonal() / observed).clip(1e-3, 1)
-        factors = 1 + np.expm1(own * step.clip(None, 20)) / own
-        step = np.log(factors.clip(np.exp(-_LONGEST), np.exp(_LONGEST)))
-        return step, float(np.abs((observed - expected) * step).sum() / 4)
+    def _prior(self, variances: FloatArray, free: BoolArray) -> tuple[FloatArray, FloatArray]:
+        """Return what a broad prior on each variance adds to its explained and expected parts.
 
-    def _statistics(
-        self, variances: FloatArray, free: BoolArray
-    ) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """Return what each variance explains, what it is expected to, and twice the information."""
+        It is flat well below `scales`. That makes the estimate a posterior mean: a variance that
+        the data hardly see does not fall to 0, where its effects would be erased and called exact.
+        """
+        weight = np.full(len(variances), 2.0)
+        if self.noise.errors is not None:  # there is a floor already, and s² may well be 0
+            weight[-1] = 1e-2
+        explained = weight / (1 + variances / (10 * self.scales))
+        return explained[free], (weight - explained)[free]
+
+    def _shows_noise(self, found: Statistics) -> bool:
+        if self.noise.errors is None:  # with two residuals, the posterior mean of s² is infinite
+            return bool(found.expected[-1] > 2.5)
+        # Beside known errors, s² must be two standard errors above 0, as they would be were it 0.
+        information = (
+            1 / np.linalg.inv(found.information + 1e-3 * np.eye(len(found.expected)))[-1, -1]
+        )
+        known_share = 1 - found.information[-1, -1] / found.expected[-1]
+        return bool(np.sqrt(information / 2) > 2 * known_share)
+
+    def _statistics(self, variances: FloatArray, free: BoolArray) -> Statistics:
+        """Return the statistics of the `free` variances."""
         rows, penalty = self.rows, self.penalty.at(1 / variances[:-1])
         problem = Problem(rows, self.noise.weights(variances[-1]))
         solver, weights = Solver(problem, penalty), problem.weights
-        shares = self.noise.unknown_share(variances[-1]) if free[-1] else np.zeros(rows.n)
-        shares[problem.heavy] = 0
-        tolerance = 1e-2 * min(1, variances[-1] / self.scales[-1]) ** 0.5 if free[-1] else 1e-2
-        if not penalty.proper:
-            tolerance = 1e-6
+        self._latest = problem, penalty
+        shares, tolerance = np.zeros(rows.n), _TOLERANCE if penalty.proper else 1e-6
+        if free[-1]:  # then the residuals must be right too, however small
+            shares = self.noise.unknown_share(variances[-1])
+            shares[problem.heavy] = 0
+            tolerance = min(tolerance, 0.003 * (variances[-1] / self.scales[-1]) ** 0.5)
 
-        def fitted(y: FloatArray, name: object) -> tuple[FloatArray, FloatArray]:
+        def fit(y: FloatArray, name: object) -> tuple[FloatArray, FloatArray]:
             theta = self._starts[name] = solver.solve(y, None, self._starts.get(name), tolerance)
             return theta, y - rows.times(theta)
 
-        def overlap(
-            a: tuple[FloatArray, FloatArray], b: tuple[FloatArray, FloatArray]
-        ) -> FloatArray:
-            by_group = np.bincount(penalty.groups, a[0] * penalty.times(b[0]))
-            return np.r_[by_group, dot(a[1] * shares, b[1] * weights)]
+        def overlap(*fits: tuple[FloatArray, FloatArray]) -> FloatArray:
+            (theta, residuals), (other, others) = fits[0], fits[-1]
+            by_group = np.bincount(penalty.groups, theta * penalty.times(other), len(free) - 1)
+            return np.r_[by_group, dot(shares * residuals, weights * others)][free]
 
-        theta, residuals = real = fitted(self.y, "y")
-        information = np.zeros((len(free), len(free)))
-        for k in np.flatnonzero(free):
-            part = self._part(theta, k) if k < self._n_groups else shares * residuals
-            information[k] = overlap(real, fitted(part, ("part", k)))
+        theta, residuals = real = fit(self.y, "y")
+        parts = (
+            (self._part(theta, k) if k < len(free) - 1 else shares * residuals, k)
+            for k in np.flatnonzero(free).tolist()
+        )
+        information = np.array([overlap(real, fit(part, ("part", k))) for part, k in parts])
         if isinstance(solver.method, Direct):
-            H = solver.root
-            kept = np.einsum("ij,ij->i", H, penalty.times(H))
-            expected = np.bincount(penalty.groups, (penalty.shape > 0) - kept)
-            expected = np.r_[expected, shares.sum() - solver.leverage(shares) if free[-1] else 0]
+            from_prior = np.einsum("ij,ij->i", solver.root, penalty.times(solver.root))
+            effective = np.bincount(penalty.groups, (penalty.shape > 0) - from_prior, len(free) - 1)
+            expected = np.r_[effective, free[-1] and shares.sum() - solver.leverage(shares)][free]
         else:
-            deviations = np.sqrt(np.where(np.isfinite(variances), variances, 0))[penalty.groups]
+            sizes = np.sqrt(np.where(np.isfinite(variances), variances, 0))[penalty.groups]
             errors = np.where(weights, problem.full_weights, 1) ** -0.5
-            draws = (
-                rows.times(deviations * theta) + errors * signs for theta, signs in self._draws
-            )
-            fits = (fitted(y, i) for i, y in enumerate(draws))
-            expected = np.mean([overlap(one, one) for one in fits], axis=0)
-        return overlap(real, real), expected.clip(1e-9), (information + information.T) / 2
+            draws = (rows.times(sizes * theta) + errors * signs for theta, signs in self._draws)
+            expected = np.mean([overlap(fit(y, i)) for i, y in enumerate(draws)], axis=0)
+        explained, expected = overlap(real).clip(1e-30), expected.clip(1e-9)
+        information *= np.sqrt(np.outer(expected / explained, expected / explained))
+        sizes, axes = np.linalg.eigh((information + information.T) / 2)
+        return Statistics(explained, expected, axes * np.abs(sizes) @ axes.T)
+
+
+def _scoring_step(
+    found: Statistics, prior_explained: FloatArray, prior_expected: FloatArray
+) -> tuple[FloatArray, float]:
+    """Return the factor for each variance, and what those should add to the log-likelihood.
+
+    With factors 1 + δ, twice that gain is slope·δ − δᵀHδ/2 + Σ prior_explained ln(1 + δ). This is
+    concave, and the logarithms keep the variances positive.
+    """
+    slope = found.explained - found.expected - prior_expected
+    # The solves are rough, and would send variances that stand in for each other wandering.
+    H = found.information + np.diag(prior_expected + 1e-3 * found.information.diagonal())
+    delta = np.zeros(len(slope))
+    for _ in range(100):
+        barrier = prior_explained / (1 + delta)
+        step = np.linalg.solve(H + np.diag(barrier / (1 + delta)), slope - H @ delta + barrier)
+        delta += step / max(1, (-step / (1 + delta)).max() / 0.9)
+        if np.abs(step / (1 + delta)).max() < 1e-4:
+            break
+    gain = slope @ delta - delta @ H @ delta / 2 + prior_explained @ np.log1p(delta)
+    return 1 + delta, float(gain / 2)

@@ -57,13 +57,9 @@ class Iterative:
             curvature = curvature + sizes
         self.inverse = 1 / np.where(curvature, curvature, 1)
         self.inverse[self.which] = 0
-        self._centred = None  # what the data take off `inverse` in the centred part of each table
-        if isinstance(rows, MutationRows) and penalty.uniform and not self.plain:
-            layout = rows.embedding.layout
-            if np.count_nonzero(problem.weights) > 1.5 * layout.rank:
-                counts = rows.transposed_times(problem.weights).clip(0)
-                centre = partial(layout.add_means, p=layout.space.distribution().table, factor=-1)
-                self._centred = centre, self.inverse * (1 / (1 + counts * self.inverse) - 1)
+        self._centred = None
+        if isinstance(rows, MutationRows) and penalty.metric is None and not self.plain:
+            self._centred = _centred_part(rows, problem.weights, self.inverse)
 
     def _turn(
         self, direction: FloatArray, residual: FloatArray, size: float, before: float
@@ -157,3 +153,23 @@ class Iterative:
             f"{norm(root * residual) / first:.1e} of its start, not {goal / first:.0e}. Give a "
             "larger beta, features of more even sizes, or a better conditioned metric."
         )
+
+
+def _centred_part(
+    rows: MutationRows, weights: FloatArray, inverse: FloatArray
+) -> tuple[Callable[[FloatArray], FloatArray], FloatArray] | None:
+    """Return the map that centres each table, and what the data take off `inverse` there.
+
+    That needs more sequences than free parameters, and nearly one penalty within each order.
+    """
+    layout = rows.embedding.layout
+    if np.count_nonzero(weights) <= 1.5 * layout.rank:
+        return None
+    least = np.full(rows.orders.max() + 1, np.inf)
+    np.minimum.at(least, rows.orders, inverse)
+    even = least[rows.orders]
+    if np.mean(inverse > even) > 0.02:
+        return None
+    counts = rows.transposed_times(weights).clip(0)
+    centre = partial(layout.add_means, p=layout.space.distribution().table, factor=-1)
+    return centre, even * (1 / (1 + counts * even) - 1)

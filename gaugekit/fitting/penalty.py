@@ -60,6 +60,8 @@ class Penalty:
     shape: FloatArray
     metric: Metric | None
     strengths: FloatArray
+    default: bool = False
+    """Whether Λ is ours to refine, and not the user's."""
 
     def at(self, strengths: FloatArray) -> Penalty:
         return replace(self, strengths=strengths)
@@ -77,11 +79,6 @@ class Penalty:
     def proper(self) -> bool:
         """Whether every feature that Λ penalizes has a positive strength."""
         return bool(self.diagonal[self.shape > 0].all())
-
-    @property
-    def uniform(self) -> bool:
-        """Whether D is one number on each group."""
-        return self.metric is None and bool(np.isin(self.shape, (0, 1)).all())
 
     def times(self, theta: FloatArray) -> FloatArray:
         if self.metric is None:
@@ -101,7 +98,7 @@ def default_penalty(m: int, orders: IntArray | None) -> Penalty:
     """Return ridge with order 0 left out, and a strength per order."""
     groups = np.zeros(m, np.int64) if orders is None else orders
     shape = np.ones(m) if orders is None else (orders > 0) * 1.0
-    return Penalty(groups, shape, None, np.ones(groups.max() + 1))
+    return Penalty(groups, shape, None, np.ones(groups.max() + 1), default=True)
 
 
 def metric_penalty(m: int, metric: MatrixLike | Operator) -> Penalty:

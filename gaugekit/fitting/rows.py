@@ -24,6 +24,8 @@ from gaugekit.onehot.layout import Layout
 from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
 from gaugekit.onehot.tables import TableLayout
 from gaugekit.protocols import Embedding
+from gaugekit.scans import is_scan
+from gaugekit.space import SequenceSpace
 from gaugekit.threads import MIN_WORK, run_split
 
 MAX_LOW = 5000  # low-order features that are solved for exactly inside each iteration
@@ -154,10 +156,17 @@ class MutationRows(MeasuredRows):
         self.pointers, self.columns = _mutation_rows(layout, codes, reference)
 
     @cached_property
+    def _frequencies(self) -> FloatArray:
+        return _frequencies(self.embedding.space, self._codes)
+
+    @property
     def agreement(self) -> float:
         """The chance that two of the sequences have the same character at a site."""
-        p = self.embedding.space.frequencies(self._codes[:: 1 + self.n // 2000]).table
-        return float(np.square(p).sum(axis=1).mean())
+        return float(np.square(self._frequencies).sum(axis=1).mean())
+
+    @property
+    def is_scan(self) -> bool:
+        return is_scan(self._frequencies, self.reference)
 
     def to_reduced(self, theta: FloatArray) -> FloatArray:
         return self._sweep.apply(theta)
@@ -210,9 +219,12 @@ def measured_rows(embedding: Embedding, codes: IntArray) -> MeasuredRows:
         X = stacked_design(embedding, codes)
         X.eliminate_zeros()  # an entry says that a sequence has the feature
         return MeasuredRows(X, feature_orders(embedding), rounding(embedding))
-    space = embedding.space
-    reference = space.frequencies(codes[:: 1 + len(codes) // 2000]).table.argmax(axis=1)
+    reference = _frequencies(embedding.space, codes).argmax(axis=1)
     return MutationRows(embedding.layout, codes, reference)  # type: ignore[arg-type]
+
+
+def _frequencies(space: SequenceSpace, codes: Indices) -> FloatArray:
+    return space.frequencies(codes[:: 1 + len(codes) // 2000]).table
 
 
 def _mutation_rows(

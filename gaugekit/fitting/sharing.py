@@ -12,6 +12,7 @@ from gaugekit._types import BoolArray, FloatArray
 from gaugekit.fitting.rows import MeasuredRows
 
 _RARE = 4  # measurements of a feature, up to which it is like one that has only one
+_NEARLY_ALL = 0.8
 _MAX_PEELS = 200
 
 
@@ -51,7 +52,7 @@ def witnesses(rows: MeasuredRows, used: BoolArray) -> BoolArray:
     or three times show how large such effects are. In a scan, each variant has its own by design.
     """
     left = checked(rows, used)
-    if left.sum() >= 0.8 * used.sum():
+    if left.sum() >= _NEARLY_ALL * used.sum():
         return used
     orders = np.ones(rows.m, np.int64) if rows.orders is None else rows.orders
     waiting, once, rare = used.copy(), 0.0, 0.0

@@ -9,7 +9,7 @@ from typing import Final
 import numpy as np
 
 from gaugekit._matrices import times
-from gaugekit._types import FloatArray
+from gaugekit._types import BoolArray, FloatArray
 from gaugekit.errors import ConvergenceError
 from gaugekit.fitting.direct import Direct
 from gaugekit.fitting.dual import Dual
@@ -93,19 +93,26 @@ def _method(
     if rows.m <= _ALWAYS:
         return Direct(problem, penalty)
     if isinstance(rows, MutationRows) and penalty.metric is None:
-        if _suits_dual(problem, rows, penalty):
+        # The steps on θ solve the additive part exactly, unless there is no other.
+        weakest = penalty.diagonal[rows.orders >= min(2, rows.orders.max())].min()
+        if weakest < _WEAK * weights.sum() / np.count_nonzero(weights) and _suits_dual(
+            rows, weights > 0, penalty
+        ):
             return Dual(problem, penalty, report)
-        if penalty.diagonal[penalty.shape > 0].min(initial=1) > 1e-3 * weights.max():
+        if weakest > 1e-3 * weights.max():
+            return Iterative(problem, penalty, report)
+    elif penalty.metric is None and penalty.proper and 20 * len(rows.columns) < rows.n * rows.m:
+        if np.median(penalty.diagonal / rows.units**2) > 1e-3 * weights.max():
             return Iterative(problem, penalty, report)
     return Direct(problem, penalty) if rows.m <= MAX_EXACT else Iterative(problem, penalty, report)
 
 
-def _suits_dual(problem: Problem, rows: MutationRows, penalty: Penalty) -> bool:
-    """Return whether the penalty is weak, and the model can pass through every sequence."""
-    strongest = penalty.strengths[1:].max(initial=0)
-    if penalty.shape[0] or rows.m == 1 or (strongest and not penalty.proper):
+def _suits_dual(rows: MutationRows, used: BoolArray, penalty: Penalty) -> bool:
+    """Return whether the model can pass through every sequence or, given a penalty, nearly."""
+    if penalty.shape[0] or rows.m == 1:
         return False
-    used = problem.weights > 0
-    if penalty.strengths[-1] > _WEAK * problem.weights.sum() / used.sum():
-        return False
-    return not checked(rows, first_of_each(rows, used)).any()
+    first = first_of_each(rows, used)
+    shared = checked(rows, first).sum()
+    if penalty.proper:
+        return bool(first.sum() <= rows.embedding.layout.rank and shared < 0.8 * first.sum())
+    return not (penalty.diagonal.any() or shared)
