@@ -19,6 +19,7 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 def real_array(values: object, name: str) -> FloatArray:
     """Return `values` as float64, or float32 if they already are. Copies only to convert."""
+    refuse_masked(values, name)
     try:
         array = np.asarray(values)
         if array.dtype.kind in "biufO":
@@ -26,6 +27,20 @@ def real_array(values: object, name: str) -> FloatArray:
     except (TypeError, ValueError):
         pass
     raise InvalidInputError(f"{name} is {brief(values)}; give an array of real numbers.")
+
+
+def refuse_masked(values: object, name: str) -> None:
+    """Refuse masked entries, which NumPy would turn into whatever lies under the mask."""
+    if type(values) is np.ndarray:
+        return
+    rows = isinstance(values, list | tuple) and bool(values) and isinstance(values[0], np.ndarray)
+    for i, part in enumerate(values if rows else [values]):  # type: ignore[arg-type]
+        if isinstance(part, np.ndarray) and np.any(mask := getattr(part, "mask", False)):
+            where = ", ".join(map(str, [*[i] * rows, *np.argwhere(mask)[0]]))
+            raise InvalidInputError(
+                f"{name}[{where}] is masked; remove the masked entries, with the same rows of the "
+                "other arguments, or fill them in."
+            )
 
 
 def require_finite(array: FloatArray, name: str) -> None:
@@ -99,18 +114,15 @@ def plural(n: int | np.integer, noun: str) -> str:
 
 
 def require_memory(n_bytes: int, what: str, remedy: str) -> None:
-    """Refuse a job that needs more than the machine's memory, before it allocates."""
-    if n_bytes < 2**28:
+    """Refuse a job that needs more memory than is left, before it allocates."""
+    if n_bytes < 2**27:
         return
-    import psutil
+    from gaugekit._memory import free_bytes
 
-    total = psutil.virtual_memory().total
-    if hasattr(psutil, "RLIMIT_AS") and (cap := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) > 0:
-        total = min(total, cap)
-    if n_bytes > total:
+    if n_bytes > (free := free_bytes()):
+        needed = f"{n_bytes / 1e9:.1f}" if n_bytes < 10**11 else count(n_bytes // 10**9)
         raise TooLargeError(
-            f"{what} needs {count(n_bytes // 10**9)} GB of memory and there are only "
-            f"{total / 1e9:.0f} GB; {remedy}."
+            f"{what} needs {needed} GB of memory and only {free / 1e9:.1f} GB are free; {remedy}."
         )
 
 

@@ -12,6 +12,7 @@ from typing import NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from gaugekit._checks import refuse_masked
 from gaugekit._types import IntArray, Position
 from gaugekit.errors import InvalidInputError
 
@@ -30,6 +31,7 @@ class Encoder:
     def encode(self, sequences: object) -> IntArray:
         if isinstance(sequences, str):
             sequences = [sequences]
+        refuse_masked(sequences, "sequences")
         if hasattr(sequences, "__array__"):
             array = np.asarray(sequences)
             if array.dtype.kind in "iuf" and array.size:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import gzip
 import os
+import signal
+import threading
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Final, TypeAlias
 
@@ -64,20 +66,66 @@ def about(path: PathLike) -> Iterator[None]:
         raise
 
 
+def require_writable(path: PathLike) -> None:
+    """Refuse a destination that `replacing` would refuse, or could not write."""
+    with _draft(path):
+        pass
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a file that takes `path`'s place only once it is whole."""
+    with _draft(path) as (draft, target):
+        with draft.open("wb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            yield file
+        draft.replace(target)
+
+
+@contextmanager
+def _draft(path: PathLike) -> Iterator[tuple[Path, Path]]:
+    """Yield a new empty file that will not be left behind, and the file that it is to become."""
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise InvalidInputError(f"{path} is not an ordinary file; give a file's name.")
     if not target.parent.is_dir():
         raise InvalidInputError(f"{path} is in no folder that exists; create the folder first.")
+    # Renaming would replace a file that may not be written, and root may write any.
+    if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+        raise InvalidInputError(f"{path} is read-only; choose another name, or make it writable.")
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    with _removed_at_exit(draft):
+        try:
+            draft.touch(exist_ok=False)
+        except OSError as error:
+            raise InvalidInputError(
+                f"{path} is in a folder that cannot be written to ({error.strerror}); choose another."
+            ) from error
+        yield draft, target
+
+
+@contextmanager
+def _removed_at_exit(path: Path) -> Iterator[None]:
+    """Remove `path` when the block ends, or a signal ends the process without unwinding it."""
+
+    def remove() -> None:
+        with suppress(OSError):
+            path.unlink()
+
+    def remove_and_end(number: int, _: object) -> None:
+        remove()
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    main = threading.current_thread() is threading.main_thread()
+    endings = (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name))
+    taken = [number for number in endings if main and signal.getsignal(number) == signal.SIG_DFL]
     try:
-        with draft.open("xb") as file:
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            yield file
-        draft.replace(target)
+        for number in taken:
+            signal.signal(number, remove_and_end)
+        yield
     finally:
-        draft.unlink(missing_ok=True)
+        remove()
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)

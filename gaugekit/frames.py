@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from gaugekit._checks import count, require_extra, require_memory
 from gaugekit.design import feature_name, feature_orders
+from gaugekit.hierarchy import Hierarchy
 from gaugekit.onehot.layout import Layout
+from gaugekit.onehot.tables import TableLayout
 from gaugekit.protocols import Embedding
 
 if TYPE_CHECKING:
@@ -38,6 +40,35 @@ def parameter_frame(
         else:
             columns.update({f"{name}_{j}": column.copy() for j, column in enumerate(array.T)})
     return pd.DataFrame(columns, copy=False)
+
+
+def with_every_site(frame: pd.DataFrame, embedding: Embedding) -> pd.DataFrame:
+    """Return a parameter table with rows of 0 for the sites that have no parameter.
+
+    A table is all that its reader knows of the space, and would otherwise lose those sites.
+    """
+    import pandas as pd
+
+    layout = getattr(embedding, "layout", None)
+    if not isinstance(layout, Layout):
+        return frame
+    space, hierarchy = layout.space, layout.hierarchy
+    if hierarchy.order and len(hierarchy.levels[1]) == space.length:
+        return frame
+    singles = pd.DataFrame(_pattern_columns(TableLayout(Hierarchy.up_to_order(space, 1))))[1:]
+    sites = np.repeat(np.arange(space.length), space.sizes)
+    own = hierarchy.levels[1].ravel() if hierarchy.order else []
+    added = singles[~np.isin(sites, own)].copy()
+    for name in frame.columns.drop("order"):
+        if not name.startswith(("position_", "character_")):
+            added[name] = frame[name].dtype.type(name == "determined")
+    whole = pd.concat([frame, added], ignore_index=True)
+    # By order, and the single sites in their order in a sequence, which is how that is told.
+    places = {position: site for site, position in enumerate(space.positions)}
+    site = whole["position_1"].astype(object).map(places).where(whole["order"] == 1, 0)
+    labels = [name for name in singles.columns if name not in frame.columns]
+    columns = ["order", *labels, *frame.columns.drop("order")]
+    return whole.iloc[np.lexsort([site.to_numpy(int), whole["order"]])][columns]
 
 
 def _pattern_columns(layout: Layout) -> dict[str, object]:

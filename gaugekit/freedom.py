@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from weakref import WeakKeyDictionary
 
@@ -119,15 +119,7 @@ def _closed_form(embedding: Embedding) -> NullSpace:
 def _search(embedding: Embedding, tolerance: float | None) -> NullSpace:
     if hasattr(embedding, "freedom_basis"):
         return _closed_form(embedding)
-
-    def solve(chunks: Iterable[Rows]) -> NullSpace:
-        return null_space_of_chunks(
-            chunks,
-            tolerance,
-            rounding(embedding),
-            lambda j: f"The feature {feature_name(embedding, j)!r}, column {j},",
-        )
-
+    solve = partial(design_null_space, embedding, tolerance=tolerance)
     if isinstance(embedding, MatrixEmbedding):
         return solve([embedding.matrix])
     declared = declared_spanning_set(embedding)
@@ -147,6 +139,17 @@ def _search(embedding: Embedding, tolerance: float | None) -> NullSpace:
             "that are not declared together; declare them."
         )
     return null
+
+
+def design_null_space(
+    embedding: Embedding, chunks: Iterable[Rows], tolerance: float | None = None
+) -> NullSpace:
+    """Return the null space of some rows of the embedding's design matrix."""
+
+    def name(column: int) -> str:
+        return f"The feature {feature_name(embedding, column)!r}, column {column},"
+
+    return null_space_of_chunks(chunks, tolerance, rounding(embedding), name)
 
 
 def declared_spanning_set(embedding: Embedding) -> tuple[str, IntArray] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gaugekit._types import FloatArray, Indices
+from gaugekit._types import BoolArray, FloatArray, Indices
 
 
 def is_scan(frequencies: FloatArray, wild_type: Indices) -> bool:
@@ -16,3 +16,12 @@ def is_scan(frequencies: FloatArray, wild_type: Indices) -> bool:
     others[np.arange(len(others)), wild_type] = 0
     varied = others.any(axis=1)
     return bool((1 - others[varied].sum(axis=1)).sum() > 2 * others.max(axis=1).sum())
+
+
+def mutated_together(codes: Indices, wild_type: Indices) -> BoolArray:
+    """Return for each two sites whether some sequence differs from the wild type at both."""
+    counts = np.zeros((len(wild_type), len(wild_type)), np.float32)
+    for start in range(0, len(codes), 2**14):
+        mutated = (codes[start : start + 2**14] != wild_type).astype(np.float32)
+        counts += mutated.T @ mutated
+    return counts > 0

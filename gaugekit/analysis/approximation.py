@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from gaugekit._checks import real_array, whole_number
 from gaugekit._types import FloatArray, IntArray, Value
-from gaugekit.analysis.averaging import Averaging, Over, distribution_for
+from gaugekit.analysis.averaging import Averaging, Over, Subject, resolve
 from gaugekit.analysis.variance import variance_components
 from gaugekit.distribution import Distribution, DistributionLike
 from gaugekit.errors import InvalidInputError
@@ -52,12 +52,12 @@ class Approximation(Generic[Value]):
         return np.zeros_like(self.model.theta) if self.fit is None else self.fit.standard_errors()
 
 
-def additive_approximation(model: Model[Value], p: Over = None) -> Approximation[Value]:
+def additive_approximation(model: Subject[Value], p: Over = None) -> Approximation[Value]:
     """Return the additive model nearest to `model` under `p`, with its R² there.
 
     `p` has the default of `variance_components`.
     """
-    p = distribution_for(model, p, "additive_approximation")
+    model, p = resolve(model, p, "additive_approximation")
     if isinstance(p, Library):  # its orders correlate, so truncating would not be best
         f, additive = model.predict(p.codes), model.truncate(1).embedding
         best = fit(additive, p.codes, f, gauge=Averaging(p), beta=0, weights=p.weights).model

@@ -6,15 +6,19 @@ from typing import TypeAlias
 
 from gaugekit._types import Value
 from gaugekit.distribution import Distribution, DistributionLike
+from gaugekit.errors import InvalidInputError, TooLargeError
+from gaugekit.fitting.result import Fit
 from gaugekit.library import Library
-from gaugekit.model import Model, require_model
+from gaugekit.model import Model
 from gaugekit.onehot.layout import layout_of
+from gaugekit.onehot.regression import require_size
 from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
 from gaugekit.projection import Projection
 from gaugekit.protocols import Embedding
 from gaugekit.space import SequenceSpace
 
 Over: TypeAlias = "DistributionLike | Library | None"
+Subject: TypeAlias = Model[Value] | Fit[Value]
 
 
 class Averaging:
@@ -36,9 +40,30 @@ class Averaging:
         return f"<the hierarchical gauge for {self.p}>"
 
 
-def distribution_for(model: Model[Value], p: Over, needed_by: str) -> Distribution | Library:
-    """Return `p` on the model's space. It defaults to the gauge's own, and else to uniform."""
-    space = layout_of(require_model(model).embedding, needed_by).space
+def model_of(subject: Subject[Value]) -> Model[Value]:
+    """Return a model, or a fit's."""
+    if isinstance(subject, Fit):
+        return subject.model
+    if not isinstance(subject, Model):
+        raise InvalidInputError(f"model is {subject!r}; give a Model or a Fit.")
+    return subject
+
+
+def resolve(
+    subject: Subject[Value], p: Over, needed_by: str
+) -> tuple[Model[Value], Distribution | Library]:
+    """Return the model, and `p` on its space.
+
+    `p` defaults to the gauge's own, then to a fit's measured sequences, and then to uniform.
+    """
+    model = model_of(subject)
+    layout = layout_of(model.embedding, needed_by)
     if p is None and model.gauge is not None and hasattr(model.gauge, "distribution"):
-        p = model.gauge.distribution(space)
-    return p if isinstance(p, Library) else space.distribution(p)
+        p = model.gauge.distribution(layout.space)
+    if p is None and isinstance(subject, Fit):
+        p = subject.library
+        try:
+            require_size(layout)
+        except TooLargeError:  # tables of so high an order have no gauge for a library
+            p = layout.space.frequencies(p.codes)
+    return model, p if isinstance(p, Library) else layout.space.distribution(p)

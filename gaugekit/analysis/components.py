@@ -9,7 +9,7 @@ import numpy as np
 
 from gaugekit._checks import whole_number
 from gaugekit._types import Pattern, Position, Value
-from gaugekit.analysis.averaging import Averaging, Over, distribution_for
+from gaugekit.analysis.averaging import Averaging, Over, Subject, resolve
 from gaugekit.errors import InvalidInputError
 from gaugekit.library import Library
 from gaugekit.model import Model, adopt, as_value
@@ -18,13 +18,14 @@ from gaugekit.onehot.layout import layout_of
 from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
 
 
-def conditional_mean(model: Model[Value], pattern: Pattern, p: Over = None) -> Value:
+def conditional_mean(model: Subject[Value], pattern: Pattern, p: Over = None) -> Value:
     """Return the mean of f over the sequences from `p` that match `pattern` (Claim 22).
 
     The pattern's sites are clamped, so a product p may give its characters probability 0. `p` has
     the default of `variance_components`.
     """
-    p, codes = distribution_for(model, p, "conditional_mean"), model.space.encode_pattern(pattern)
+    model, p = resolve(model, p, "conditional_mean")
+    codes = model.space.encode_pattern(pattern)
     if isinstance(p, Library):
         match = (p.codes[:, list(codes)] == list(codes.values())).all(axis=1) & (p.weights > 0)
         if not match.any():
@@ -41,21 +42,22 @@ def conditional_mean(model: Model[Value], pattern: Pattern, p: Over = None) -> V
     return cast(Value, as_value(mean))
 
 
-def order_component(model: Model[Value], order: int, p: Over = None) -> Model[Value]:
+def order_component(model: Subject[Value], order: int, p: Over = None) -> Model[Value]:
     """Return the part of f at one order, in p's hierarchical gauge. These parts sum to f."""
-    gauge = Averaging(distribution_for(model, p, "order_component"))
+    model, p = resolve(model, p, "order_component")
+    gauge = Averaging(p)
     orders = OneHotEmbedding(layout_of(model.embedding, "order_component")).feature_orders()
     theta = gauge.projection(model.embedding).fix(model.theta)
     theta[orders != whole_number(order, "order", 0)] = 0
     return adopt(model.embedding, theta, gauge)
 
 
-def orbit_component(model: Model[Value], orbit: Iterable[Position], p: Over = None) -> Model[Value]:
+def orbit_component(
+    model: Subject[Value], orbit: Iterable[Position], p: Over = None
+) -> Model[Value]:
     """Return the part of f at one set of positions, in p's hierarchical gauge."""
-    gauge, sites = (
-        Averaging(distribution_for(model, p, "orbit_component")),
-        sorted(model.space.sites(orbit)),
-    )
+    model, p = resolve(model, p, "orbit_component")
+    gauge, sites = Averaging(p), sorted(model.space.sites(orbit))
     theta = np.zeros_like(model.theta)
     if found := layout_of(model.embedding, "orbit_component").locate(sites):
         cells = np.indices(model.space.sizes[sites].tolist())

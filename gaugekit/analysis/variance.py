@@ -8,11 +8,11 @@ from typing import Generic, cast
 import numpy as np
 
 from gaugekit._types import FloatArray, Orbit, Position, Value
-from gaugekit.analysis.averaging import Averaging, Over, distribution_for
+from gaugekit.analysis.averaging import Averaging, Over, Subject, resolve
 from gaugekit.distribution import Distribution
 from gaugekit.hierarchy import Hierarchy
 from gaugekit.library import Library
-from gaugekit.model import Model, as_value
+from gaugekit.model import as_value
 from gaugekit.onehot.embedding import OneHotEmbedding
 from gaugekit.onehot.layout import layout_of
 
@@ -59,14 +59,15 @@ class VarianceComponents(Generic[Value]):
         return f"<VarianceComponents by order {orders}>"
 
 
-def variance_components(model: Model[Value], p: Over = None) -> VarianceComponents[Value]:
+def variance_components(model: Subject[Value], p: Over = None) -> VarianceComponents[Value]:
     """Return the variance of f under `p` by order, orbit and site (Claims 23 and 24).
 
-    `p` defaults to the one given to the model's `Hierarchical` or `Empirical` gauge, and otherwise
-    to uniform. In a `Library` orbits correlate, so each one's share is its covariance with f over
-    the library's sequences. The shares still sum to the variance, but may be negative.
+    `p` defaults to the one given to the model's `Hierarchical` or `Empirical` gauge. Otherwise a
+    `Fit` is averaged over its measured sequences, and a `Model` over all. In a `Library` orbits
+    correlate, so each one's share is its covariance with f over the library's sequences. The
+    shares still sum to the variance, but may be negative.
     """
-    p = distribution_for(model, p, "variance_components")
+    model, p = resolve(model, p, "variance_components")
     layout = layout_of(model.embedding, "variance_components")
     fixed = Averaging(p).projection(model.embedding).fix(model.theta)
     fixed[0] = 0

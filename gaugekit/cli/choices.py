@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import inspect
 import json
+import math
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -31,7 +33,7 @@ def position(text: str) -> int | str:
 
 
 def strengths(text: str) -> str | float | list[float]:
-    """Return `beta` from "cv", a number, or numbers with commas between them."""
+    """Return `beta` from "auto", "cv", a number, or numbers with commas between them."""
     try:
         numbers = [float(part) for part in text.split(",")]
     except ValueError:
@@ -39,11 +41,28 @@ def strengths(text: str) -> str | float | list[float]:
     return numbers if len(numbers) > 1 else numbers[0]
 
 
+def number_or_fit(text: str) -> float | str:
+    if text.strip().lower() == "fit":
+        return "fit"
+    with suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return number
+    raise click.BadParameter(f"it is {text!r}; give a number, such as 0, or the word fit.")
+
+
 def _pairs(texts: Iterable[str], flag: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
     for text in texts:
-        if "=" not in text:
+        name, equals, value = text.partition("=")
+        if not equals:
             raise click.UsageError(f"{flag} has {text!r}; write it as NAME=VALUE.")
-    return dict(text.split("=", 1) for text in texts)
+        if (name := str(position(name))) in pairs:
+            joined = f", as in {name}={pairs[name]}{value}" * (flag == "--region")
+            raise click.UsageError(
+                f"{flag} has {name} twice, with {pairs[name]!r} and {value!r}; give it once{joined}."
+            )
+        pairs[name] = value
+    return pairs
 
 
 def _value(text: str, parameter: inspect.Parameter | None) -> object:
@@ -88,6 +107,11 @@ class GaugeChoice:
     region: str | None
     alignment: Path | None
     wild_type: str | None
+
+    @property
+    def takes_wild_type(self) -> bool:
+        takes = inspect.signature(gk.registry.gauge(self.name)).parameters
+        return bool(takes.keys() & {"sequence", "wild_type"})
 
     def make(self, space: gk.SequenceSpace, data: Measurements | None = None) -> gk.Gauge:
         factory, found = gk.registry.gauge(self.name), dict[str, object]()

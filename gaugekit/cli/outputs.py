@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,23 +15,25 @@ import click
 import gaugekit as gk
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
+    from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """The files that the user asked for. Without `table`, it goes to stdout and words to stderr."""
+    """The files that the user asked for. Without `files`, a table goes to stdout, words to stderr."""
 
-    table: Path | None
+    files: tuple[Path, ...]
     report: Path | None = None
 
     def check(self, *inputs: Path | None, native: bool = True) -> None:
         """Refuse a bad destination before any work is done."""
-        from gaugekit._files import suffix
+        from gaugekit._files import require_writable, suffix
         from gaugekit.io.writing import KINDS
 
         taken = [path for path in inputs if path is not None]
-        for path in filter(None, (self.table, self.report)):
+        for path in filter(None, (*self.files, self.report)):
             if any(
                 path.resolve() == other.resolve()
                 or (path.exists() and other.exists() and path.samefile(other))
@@ -39,39 +42,77 @@ class Outputs:
                 raise click.UsageError(
                     f"{path} is also an input or another output; choose a new name."
                 )
-            if not path.resolve().parent.is_dir():
-                raise click.UsageError(
-                    f"{path} is in no folder that exists; create the folder first."
-                )
+            require_writable(path)
             taken.append(path)
-        if self.table and suffix(self.table) not in KINDS and not (native and self.native):
-            kinds = ", ".join([*KINDS, *[".npz"] * native])
-            raise click.UsageError(f"--output is {self.table}; end it in one of {kinds}.")
+        for path in self.files:
+            if suffix(path) not in KINDS and not (native and _is_native(path)):
+                kinds = ", ".join([*KINDS, *[".npz"] * native])
+                raise click.UsageError(f"--output is {path}; end it in one of {kinds}.")
         if self.report:
+            if self.report.suffix.lower() not in (".html", ".htm"):
+                raise click.UsageError(f"--report is {self.report}; end it in .html.")
             os.environ["MPLBACKEND"] = "Agg"  # no window opens
             from gaugekit import plot  # noqa: F401  (a missing extra is named now)
 
     @property
-    def native(self) -> bool:
-        return self.table is not None and self.table.suffix.lower() == ".npz"
+    def has_table(self) -> bool:
+        return not self.files or not all(map(_is_native, self.files))
 
     def say(self, text: object) -> None:
-        click.echo(text, err=self.table is None)
+        click.echo(text, err=not self.files)
 
-    def write(self, result: gk.Model | gk.Fit | pd.DataFrame) -> None:
+    def write(self, result: gk.Model | pd.DataFrame) -> None:
+        """Write a model to every file, or a table to every file that is one."""
         import pandas as pd
 
+        if isinstance(result, pd.DataFrame):
+            self._write_tables(result)
+            return
+        self._save(result)
+        if self.has_table:
+            self._write_tables(result.to_frame(), result.embedding)
+
+    def write_fit(
+        self, fit: gk.Fit, uncertainty: bool = False, noise: float | None = None
+    ) -> gk.FloatArray | None:
+        """Write a fit, and return its standard errors if they are asked for.
+
+        The model comes first. Should a further column fail, the table is written without it.
+        """
+        self._save(fit.model)
+        frame = fit.model.to_frame() if self.has_table else None
+        columns: dict[str, NDArray[np.generic]] = {}
+        errors = None
+        try:
+            if frame is not None:
+                columns["determined"] = fit.determined
+            if uncertainty:
+                errors = fit.standard_errors(noise)
+                if frame is not None:
+                    columns |= {
+                        "penalty_dependence": fit.penalty_dependence(),
+                        "standard_error": errors,
+                    }
+        finally:
+            if frame is not None:
+                self._write_tables(frame.assign(**columns), fit.model.embedding)
+        return errors
+
+    def _save(self, model: gk.Model) -> None:
+        for path in filter(_is_native, self.files):
+            gk.save(model, path)
+            self.say(f"Wrote {path}")
+
+    def _write_tables(self, frame: pd.DataFrame, embedding: gk.Embedding | None = None) -> None:
+        from gaugekit.frames import with_every_site
         from gaugekit.io.writing import write_frame
 
-        if self.table is None:
-            frame = result if isinstance(result, pd.DataFrame) else result.to_frame()
+        frame = frame if embedding is None else with_every_site(frame, embedding)
+        if not self.files:
             write_frame(frame, sys.stdout.buffer, ".csv")
-            return
-        if self.native:
-            gk.save(getattr(result, "model", result), self.table)  # type: ignore[arg-type]
-        else:
-            gk.io.write_table(result, self.table)
-        self.say(f"Wrote {self.table}")
+        for path in filterfalse(_is_native, self.files):
+            gk.io.write_table(frame, path)
+            self.say(f"Wrote {path}")
 
     def write_report(
         self,
@@ -79,7 +120,19 @@ class Outputs:
         title: str,
         notes: str,
         gauges: Mapping[str, gk.Gauge] | None = None,
+        standard_errors: gk.FloatArray | None = None,
     ) -> None:
         if self.report:
-            gk.plot.write_report(result, self.report, title=title, notes=notes, gauges=gauges)
+            gk.plot.write_report(
+                result,
+                self.report,
+                title=title,
+                notes=notes,
+                gauges=gauges,
+                standard_errors=standard_errors,
+            )
             self.say(f"Wrote {self.report}")
+
+
+def _is_native(path: Path) -> bool:
+    return path.suffix.lower() == ".npz"

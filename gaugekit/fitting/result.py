@@ -128,6 +128,11 @@ class Fit(Generic[Value]):
         anywhere = np.random.default_rng(0).standard_normal((len(units), PROBES)) / units[:, None]
         return read_only(~Directions(anywhere, units, 1e-12).unmoved(self._projection))
 
+    @cached_property
+    def seen(self) -> BoolArray:
+        """Which features some measured or held sequence has, (M,)."""
+        return read_only(self._data.rows.seen(self._data.openness.used))
+
     def penalty_dependence(self, samples: int = 32) -> FloatArray:
         """Return how far each parameter rests on the penalty, from 0 (not at all) to 1 (wholly).
 
@@ -151,8 +156,8 @@ class Fit(Generic[Value]):
             if choice.posterior.residual_freedom - repeated < 0.99:
                 raise InvalidInputError(
                     "The fit all but passes through every measurement, so its residuals say "
-                    "nothing about the noise; fit with errors, or give the standard deviation of a "
-                    "measurement as noise."
+                    "nothing about the noise; fit with the measurements' standard errors, or give "
+                    "their standard deviation as noise."
                 )
             squares = np.sum(data.noise.relative * residuals**2)
             each.append(np.sqrt(squares / choice.posterior.residual_freedom))

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 from gaugekit._checks import count, require_memory
 from gaugekit._matrices import as_rows, with_values
-from gaugekit._types import FloatArray, Indices, IntArray, Rows
+from gaugekit._types import BoolArray, FloatArray, Indices, IntArray, Rows
 from gaugekit.design import design_chunks, feature_orders, rounding, stacked_design
 from gaugekit.linalg.gram import lower_gram
 from gaugekit.linalg.rounding import DOUBLE, rounding_of
@@ -103,6 +103,10 @@ class MeasuredRows:
             np.maximum.at(largest, self.columns, np.abs(self.values))
         return np.where(largest, largest, 1)
 
+    def seen(self, used: BoolArray) -> BoolArray:
+        """Return which features some `used` row has."""
+        return self.from_reduced(self.column_sums(used * 1.0)) != 0
+
     def reduced(self, weights: FloatArray) -> Iterator[tuple[Rows, FloatArray]]:
         """Yield the rows of R that have positive weight, and their weights, piece by piece."""
         step = max(1, _PIECE * self.n // max(1, len(self.columns)))
@@ -183,7 +187,7 @@ class MutationRows(MeasuredRows):
 
     def gram(self, weights: FloatArray) -> FloatArray:
         # T subtracts sums of weights, which leaves a trace where no sequence has the pattern.
-        gram, unseen = super().gram(weights), self.transposed_times((weights > 0) * 1.0) == 0
+        gram, unseen = super().gram(weights), ~self.seen(weights > 0)
         gram[unseen] = gram[:, unseen] = 0
         return gram
 

@@ -14,7 +14,8 @@ SEQUENCES = ("sequence", "sequences", "seq", "aa_seq", "nt_seq", "genotype", "x"
 VARIANTS = ("variant", "variants", "mutant", "mutation", "mutations")
 VALUES = ("y", "f", "value", "score", "dms_score", "fitness", "phenotype")
 _FIRST = ("mutated_sequence", "hgvs_pro", "hgvs_nt")  # in ProteinGym and MaveDB, these come first
-_NEVER = re.compile(r"|index|id|unnamed:_0|weights?|w|sigma|sd|se|dy|error|stderr")
+_ERRORS = ("sigma", "sd", "se", "dy", "error", "stderr")
+_NEVER = re.compile("|index|id|unnamed:_0|weights?|w|" + "|".join(_ERRORS))
 KNOWN = (*SEQUENCES, *VARIANTS, *VALUES, *_FIRST)
 
 
@@ -45,6 +46,11 @@ def value_column(table: Table, name: str | None, taken: set[int]) -> int:
     ]
     named = [j for j in free if key(table.names[j]) in VALUES]
     return _only(table, named or list(filter(table.is_numeric, free)), "value_column", "values")
+
+
+def error_columns(table: Table, taken: set[int]) -> list[str]:
+    """Return the names of other columns that may hold standard errors."""
+    return [own for j, own in enumerate(table.names) if j not in taken and key(own) in _ERRORS]
 
 
 def _looks_like_variants(cells: list[str]) -> bool:

@@ -28,12 +28,17 @@ class Measurements:
     sequences: list[str]
     y: FloatArray
     weights: FloatArray | None
+    """The weights that the file has, or else 1/`errors`²."""
+    errors: FloatArray | None
+    """The standard errors, for `fit`'s argument of that name."""
     wild_type: str | None
     """The wild type, if it was given or the file tells it."""
     columns: dict[str, str]
     """The name of the column that was used for each role."""
     skipped: dict[str, int]
     """How many rows could not enter the model, for each reason."""
+    unused_errors: list[str]
+    """The columns that look like errors, if none was named."""
 
     def __repr__(self) -> str:
         return f"<Measurements of {len(self.sequences):,} sequences in {self.space}>"
@@ -61,6 +66,7 @@ def read_measurements(
     value_column: str | None = None,
     weight_column: str | None = None,
     error_column: str | None = None,
+    variance_column: str | None = None,
     wild_type: str | None = None,
     first_position: int | None = None,
     positions: Iterable[Position] | None = None,
@@ -70,18 +76,21 @@ def read_measurements(
     """Read a CSV, TSV, xlsx or Parquet table, gzipped or not, also ProteinGym, MaveDB or DiMSum.
 
     Columns are found where only one choice makes sense. Variants are sequences, or mutations of
-    `wild_type`, whose first site is `first_position`. An `error_column` gives weights 1/error².
+    `wild_type`, whose first site is `first_position`. Standard errors come from
+    `error_column`, or their squares from `variance_column`.
     Positions count from 1 where the file has mutations, and otherwise from 0. Each site's alphabet
     is the characters seen there, unless `alphabet` is given. Sequences are put in upper case.
     """
-    if weight_column is not None and error_column is not None:
-        raise InvalidInputError("weight_column and error_column are both given; give only one.")
+    spreads = {"weights": weight_column, "errors": error_column, "variances": variance_column}
+    spreads = {role: name for role, name in spreads.items() if name is not None}
+    if len(spreads) > 1:
+        given = " and ".join(f"{role[:-1]}_column" for role in spreads)
+        raise InvalidInputError(f"Both {given} are given; give only one.")
     with about(path):
-        named = [sequence_column, value_column, weight_column, error_column]
+        named = [sequence_column, value_column, *spreads.values()]
         table = Table(path, [*columns.KNOWN, *filter(None, named)], sheet)
         used = {"sequences": columns.sequence_column(table, sequence_column)}
-        if (spread := weight_column or error_column) is not None:
-            used["weights" if weight_column else "errors"] = table.column(spread)
+        used |= {role: table.column(name) for role, name in spreads.items() if name is not None}
         used["values"] = columns.value_column(table, value_column, set(used.values()))
         y, weights = table.numbers(used["values"]), _weights(table, used)
 
@@ -107,9 +116,13 @@ def read_measurements(
             table,
             rows,
         )
+        unused = [] if spreads else columns.error_columns(table, set(used.values()))
         chosen = {role: table.names[j] for role, j in used.items()}
         weights = None if weights is None else weights[keep]
-        return Measurements(space, sequences, y[keep], weights, wild_type, chosen, dict(+skipped))
+        errors = None if weights is None or "weights" in used else weights**-0.5
+        return Measurements(
+            space, sequences, y[keep], weights, errors, wild_type, chosen, dict(+skipped), unused
+        )
 
 
 def read_sequences(
@@ -160,14 +173,17 @@ def _mutated(table: Table, j: int, space: SequenceSpace, wild_type: str | None) 
 
 
 def _weights(table: Table, used: dict[str, int]) -> FloatArray | None:
-    if (j := used.get("weights", used.get("errors"))) is None:
+    powers = {"weights": 1, "errors": -2, "variances": -1}
+    if not (roles := used.keys() & powers.keys()):
         return None
-    values = table.numbers(j)
-    for i in np.flatnonzero(values <= 0 if "errors" in used else values < 0)[:1]:
+    [role] = roles
+    values = table.numbers(used[role])
+    for i in np.flatnonzero(values < 0 if role == "weights" else values <= 0)[:1]:
         raise InvalidInputError(
-            f"{table.where(int(i))} has {values[i]} for {table.names[j]!r}; give a positive number."
+            f"{table.where(int(i))} has {values[i]} for {table.names[used[role]]!r}; give a "
+            "positive number."
         )
-    return values**-2 if "errors" in used else values
+    return np.where(np.isinf(values), np.nan, values) ** powers[role]
 
 
 def _variants(

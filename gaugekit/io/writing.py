@@ -11,8 +11,10 @@ import pandas as pd
 from gaugekit._checks import require_extra
 from gaugekit._files import PathLike, replacing, suffix
 from gaugekit._types import Value
+from gaugekit.analysis.averaging import model_of
 from gaugekit.errors import InvalidInputError, TooLargeError
 from gaugekit.fitting.result import Fit
+from gaugekit.frames import with_every_site
 from gaugekit.io.cells import guarded, is_formula
 from gaugekit.model import Model
 
@@ -29,7 +31,10 @@ def write_table(table: Model[Value] | Fit[Value] | pd.DataFrame, path: PathLike)
     kind = suffix(path)
     if kind not in KINDS:
         raise InvalidInputError(f"path is {str(path)!r}; end it in one of {', '.join(KINDS)}.")
-    frame = table if isinstance(table, pd.DataFrame) else table.to_frame()
+    if isinstance(table, pd.DataFrame):
+        frame = table
+    else:
+        frame = with_every_site(table.to_frame(), model_of(table).embedding)
     with replacing(path) as file:
         if str(path).lower().endswith(".gz"):
             with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:

@@ -2,7 +2,7 @@
 
 Each function draws on `ax`, or on a new figure, and returns the axes. It takes a `Model` and shows
 its parameters in the gauge that it is in; a batch is shown by its mean. Given a `Fit` instead, it
-also marks the parameters that the data do not determine.
+also marks the parameters that the data do not determine, and averages over the measured sequences.
 """
 
 from gaugekit._checks import require_extra
@@ -11,7 +11,7 @@ require_extra("matplotlib", "plot")
 
 from gaugekit.plot.heatmaps import additive, couplings, gauges, pairwise
 from gaugekit.plot.report import write_report
-from gaugekit.plot.summaries import along_eta, hasse, logo, variance
+from gaugekit.plot.summaries import along_eta, hasse, logo, measured, variance
 
 __all__ = [
     "additive",
@@ -20,6 +20,7 @@ __all__ = [
     "gauges",
     "hasse",
     "logo",
+    "measured",
     "pairwise",
     "variance",
     "write_report",

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from gaugekit._types import BoolArray, FloatArray
-from gaugekit.analysis.averaging import distribution_for
-from gaugekit.errors import InvalidInputError
+from gaugekit.analysis.averaging import model_of, resolve
+from gaugekit.analysis.effects import shown_parameters
 from gaugekit.fitting.result import Fit
 from gaugekit.library import Library
 from gaugekit.model import Model, adopt
@@ -20,24 +20,36 @@ from gaugekit.onehot.layout import layout_of
 Subject: TypeAlias = Model[float] | Model[FloatArray] | Fit[float] | Fit[FloatArray]
 COLOURS = "RdBu_r"  # diverging, and safe for the common kinds of colour blindness
 BLUE = "#2166ac"
+LINE = 6.7  # points that a line of a label takes
+OPEN = 1.0  # the data do not determine the parameter
+UNSEEN = 2.0  # and no measured sequence even has its pattern
 
 
 def split(subject: Subject) -> tuple[Model, Model]:
-    """Return one model, and another whose parameters are 1 where the data leave the first open."""
-    model = subject.model if isinstance(subject, Fit) else subject
-    if not isinstance(model, Model):
-        raise InvalidInputError(f"model is {subject!r}; give a Model or a Fit.")
+    """Return one model, and another whose parameters are its doubts: 0, `OPEN` or `UNSEEN`."""
+    model: Model = model_of(subject)  # type: ignore[arg-type]
     layout_of(model.embedding, "A plot")
-    theta = model.theta if model.theta.ndim == 1 else model.theta.mean(axis=1)
-    undecided = (
-        1.0 - subject.determined if isinstance(subject, Fit) else np.broadcast_to(0.0, len(theta))
-    )
-    return adopt(model.embedding, theta, model.gauge), adopt(model.embedding, undecided, None)
+    doubts: FloatArray = np.broadcast_to(0.0, len(model.theta))
+    if isinstance(subject, Fit):
+        doubts = np.where(subject.determined, 0.0, np.where(subject.seen, OPEN, UNSEEN))
+    shown: Model = adopt(model.embedding, shown_parameters(model), model.gauge)
+    return shown, adopt(model.embedding, doubts, None)
 
 
 def characters(model: Model) -> list[str]:
-    """Return every site's characters, in order of first appearance."""
-    return list(dict.fromkeys(c for alphabet in model.space.alphabets for c in alphabet))
+    """Return every site's characters, in the alphabets' own order."""
+    alphabets = sorted(dict.fromkeys(model.space.alphabets), key=len, reverse=True)
+    letters = list(dict.fromkeys(c for alphabet in alphabets for c in alphabet))
+    return sorted(letters) if all(list(own) == sorted(own) for own in alphabets) else letters
+
+
+def wild_type(model: Model) -> BoolArray | None:
+    """Return as characters × sites the sequence that the gauge measures effects from, if any."""
+    if model.gauge is None or not (by_site(model) == 0).any(axis=0).all():
+        return None
+    anything = np.random.default_rng(0).uniform(1, 2, len(model.theta))
+    zeros: BoolArray = by_site(Model(model.embedding, anything).fix(model.gauge)) == 0
+    return zeros if (zeros.sum(axis=0) == 1).all() else None
 
 
 def by_site(model: Model, rows: Sequence[FloatArray] | None = None) -> FloatArray:
@@ -53,7 +65,7 @@ def by_site(model: Model, rows: Sequence[FloatArray] | None = None) -> FloatArra
 
 def in_region(model: Model) -> BoolArray:
     """Return where the gauge's p is positive, as characters × sites."""
-    p = distribution_for(model, None, "A plot")
+    p = resolve(model, None, "A plot")[1]
     if isinstance(p, Library):
         p = p.space.frequencies(p.codes, p.weights)
     return by_site(model, list(p)) > 0
@@ -67,15 +79,20 @@ def axes(ax: Axes | None, width: float, height: float) -> Axes:
     return plt.subplots(figsize=(min(width, 16), min(height, 12)), layout="constrained")[1]
 
 
+def room(axis: Axis, n: int) -> float:
+    """Return the points along an axis for each of `n` labels."""
+    box, across = axis.axes.get_window_extent(), axis.axis_name == "x"  # type: ignore[attr-defined]
+    return float((box.width if across else box.height) * 72 / axis.axes.figure.dpi / max(n, 1))
+
+
 def label(axis: Axis, labels: Sequence[object], places: FloatArray | None = None) -> None:
     """Put users' labels on an axis as plain text, as many as have room."""
-    texts, box = [str(text) for text in labels], axis.axes.get_window_extent()
+    texts, each = [str(text) for text in labels], room(axis, len(labels))
     across = axis.axis_name == "x"  # type: ignore[attr-defined]
-    room = (box.width if across else box.height) * 72 / axis.axes.figure.dpi / max(len(texts), 1)
-    width = 5.2 * max(map(len, texts), default=1) + 2
-    turned = across and width > max(room, 20)
-    needed = width if across and not turned else 7
-    step = next(s for s in (1, 2, 5, 10, 20, 50, 100, 200, 500, 10**6) if s * room >= needed)
+    width = 5.2 * max(map(len, texts), default=1) + 1.5
+    turned = across and width > max(each, 20)
+    needed = width if across and not turned else LINE
+    step = next(s for s in (1, 2, 5, 10, 20, 50, 100, 200, 500, 10**6) if s * each >= needed)
     shown = slice(None, None, step)
     ticks = np.arange(len(texts)) if places is None else places
     axis.set_ticks(ticks[shown], texts[shown], parse_math=False, fontsize=8, rotation=90 * turned)

@@ -13,56 +13,83 @@ from gaugekit._types import FloatArray, Position
 from gaugekit.analysis.averaging import Over
 from gaugekit.analysis.variance import variance_components
 from gaugekit.errors import InvalidInputError, TooLargeError
+from gaugekit.fitting.result import Fit
 from gaugekit.plot.common import (
     COLOURS,
+    LINE,
+    OPEN,
+    UNSEEN,
     Subject,
     axes,
     by_site,
     characters,
     in_region,
     label,
+    room,
     split,
+    wild_type,
 )
 from gaugekit.protocols import Gauge
+from gaugekit.scans import mutated_together
 
 _MAX_SIDE = 4000  # cells
-_MAX_DOTS = 12_000
+_LEAST_CROSS = 3.5  # points
 
 
 def _draw(
-    ax: Axes, values: FloatArray, undecided: FloatArray, limit: float | None = None
+    ax: Axes, values: FloatArray, doubts: FloatArray, limit: float | None = None
 ) -> AxesImage:
-    limit = limit or float(np.abs(np.nan_to_num(values)).max()) or 1
+    """Draw a grid, with what the data do not determine crossed out and what they lack in grey."""
+    doubts = np.where(np.isnan(values), 0, np.nan_to_num(doubts))
+    measured = np.nan_to_num(values)[doubts < UNSEEN]
+    limit = limit or float(np.abs(measured).max(initial=0)) or 1
     colours = colormaps[COLOURS].with_extremes(bad="0.8")
     image = ax.imshow(
         values, colours, vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest"
     )
-    rows, columns = np.nonzero((undecided > 0) & ~np.isnan(values))
+    rows, columns = np.nonzero(doubts)
     if not len(rows):
         return image
-    share = (
-        len(rows) / np.count_nonzero(np.nan_to_num(values)) if np.nan_to_num(values).any() else 1
-    )
-    if share > 0.95 and len(rows) > 100:  # marks on nearly every cell would only hide the colours
-        note = "nearly all not determined by the data"
-    elif values.size <= _MAX_DOTS:
-        size, note = 7 if values.size < 4000 else 2, "dots: not determined by the data"
-        ax.scatter(columns, rows, size, "black", edgecolors="white", linewidths=size / 20)
+    cell = min(room(ax.yaxis, values.shape[0]), room(ax.xaxis, values.shape[1]), 16)
+    veil = np.zeros((*values.shape, 4), np.float32)
+    if crossed := cell >= _LEAST_CROSS:
+        ax.scatter(
+            columns, rows, (0.7 * cell) ** 2, "black", marker="x", linewidths=cell / 18, zorder=3
+        )
     else:
-        veil, note = np.zeros((*values.shape, 4), np.float32), "shaded: not determined by the data"
-        veil[rows, columns] = 0.35, 0.35, 0.35, 0.25
-        ax.imshow(veil, aspect="auto", interpolation="nearest")
-    ax.annotate(note, (1, 1), (0, 2), "axes fraction", "offset points", ha="right", fontsize=7)
+        veil[rows, columns] = 0, 0.6, 0.3, 0.55  # a green that the scale lacks
+    veil[doubts == UNSEEN] = 0.62, 0.62, 0.62, 1
+    ax.imshow(veil, aspect="auto", interpolation="nearest")
+    notes = [f"{'×' if crossed else 'green'} not determined by the data"] * bool(
+        crossed or (doubts == OPEN).any()
+    )
+    notes += ["dark grey: never measured"] * bool((doubts == UNSEEN).any())
+    note = ("\n" if room(ax.xaxis, 1) < 300 else "; ").join(notes)
+    ax.annotate(
+        note,
+        (1, 1),
+        (0, 3),
+        "axes fraction",
+        "offset points",
+        ha="right",
+        fontsize=8,
+        weight="bold",
+    )
     return image
 
 
 def _sites(ax: Axes, model: Subject, limit: float | None, outside: bool) -> AxesImage:
-    shown, undecided = split(model)
+    shown, doubts = split(model)
     values = np.where(outside | in_region(shown), by_site(shown), np.nan)
-    image = _draw(ax, values, by_site(undecided), limit)
+    image = _draw(ax, values, by_site(doubts), limit)
     label(ax.xaxis, shown.space.positions)
     label(ax.yaxis, characters(shown))
     ax.set_xlabel("position")
+    if (wild := wild_type(shown)) is not None:
+        rows, columns = np.nonzero(wild)
+        size = min(room(ax.xaxis, shown.space.length), 9) / 1.7
+        ax.scatter(columns, rows, size**2, "black", linewidths=0, label="wild type")
+        ax.set_xlabel("position (● wild type)")
     return image
 
 
@@ -91,7 +118,10 @@ def gauges(model: Subject, gauges: Mapping[str, Gauge], *, outside: bool = False
     for ax, title, one, own in zip(grid.flat, gauges, fixed, models, strict=True):
         image = _sites(ax, one, limit, outside)
         ax.set_title(
-            f"{title}\nconstant {own.coefficient({}):.3g}", fontsize=9, pad=12, parse_math=False
+            f"{title}\nconstant {own.coefficient({}):.3g}",
+            fontsize=9,
+            pad=26 if isinstance(model, Fit) else 6,
+            parse_math=False,
         )
     figure.colorbar(image, ax=grid, label="effect", shrink=1 / rows)
     return list(grid.flat)
@@ -117,18 +147,19 @@ def pairwise(model: Subject, *positions: Position, ax: Axes | None = None) -> Ax
             pair = space.positions[row], space.positions[column]
             cells = grids[:, tops[i] : tops[i + 1], lefts[j] : lefts[j + 1]]
             cells[:] = shown.table(*pair), undecided.table(*pair)
-    side = min(9, 2.5 + 0.11 * tops[-1])
+    side = min(12 if tops[-1] <= 105 else 9, 2.5 + 0.11 * tops[-1])
     ax = axes(ax, side + 1, side)
     image = _draw(ax, *grids)
     image.set_cmap(colormaps[COLOURS].with_extremes(bad="white"))
     for axis, own, edges in [(ax.yaxis, rows, tops), (ax.xaxis, columns, lefts)]:
         names = [space.positions[site] for site in own]
         middles = (edges[:-1] + edges[1:] - 1) / 2
-        if edges[-1] <= 64 and len(own) <= 6:
-            label(axis, [c for site in own for c in space.alphabets[site]])
+        letters = [c for site in own for c in space.alphabets[site]]
+        if room(axis, len(letters)) >= LINE and room(axis, len(own)) >= 14:
+            label(axis, letters)
             across = axis is ax.xaxis
             outer = ax.secondary_xaxis(0) if across else ax.secondary_yaxis(0)
-            titles = [f"position {name}" for name in names]
+            titles = [f"{'position ' * (room(axis, len(own)) > 70)}{name}" for name in names]
             outer.set_ticks(middles, titles, parse_math=False, va="top" if across else "center")
             outer.tick_params(length=0, pad=20, labelrotation=0 if across else 90)
         else:
@@ -145,15 +176,22 @@ def pairwise(model: Subject, *positions: Position, ax: Axes | None = None) -> Ax
 def couplings(model: Subject, p: Over = None, *, ax: Axes | None = None) -> Axes:
     """Draw the variance that each pair of sites explains under `p`.
 
-    A pair is marked if any of its parameters is undetermined.
+    Of a fit, a pair is grey if no measured sequence varies at both sites. Where `p` is not the
+    measured library, a pair is also marked if any of its parameters is undetermined.
     """
-    shown, undecided = split(model)
-    space, shares = shown.space, variance_components(shown, p).by_orbit
+    doubts = split(model)[1]
+    space, found = doubts.space, variance_components(model, p)  # type: ignore[misc]
+    elsewhere = p is not None or hasattr(model.gauge, "distribution")
     grids = np.zeros((2, space.length, space.length))
-    for orbit, share in shares.items():
+    for orbit, share in found.by_orbit.items():
         if len(orbit) == 2:
             i, j = space.sites(orbit)
-            grids[:, i, j] = grids[:, j, i] = share, undecided.table(*orbit).max()
+            doubt = OPEN * (elsewhere and doubts.table(*orbit).any())
+            grids[:, i, j] = grids[:, j, i] = np.mean(share), doubt
+    if isinstance(model, Fit):
+        codes = model.library.codes
+        commonest = space.frequencies(codes).table.argmax(axis=1)
+        grids[1, ~mutated_together(codes, commonest)] = UNSEEN
     np.fill_diagonal(grids[0], np.nan)
     side = min(8, 2.6 + 0.1 * space.length)
     ax = axes(ax, side + 1, side)

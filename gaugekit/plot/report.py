@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import base64
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 
+import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
+from gaugekit._checks import parameters
 from gaugekit._files import PathLike, replacing
+from gaugekit._types import FloatArray
+from gaugekit.analysis.averaging import model_of
 from gaugekit.analysis.effects import largest_parameters
-from gaugekit.design import feature_name
+from gaugekit.design import feature_name, feature_orders
 from gaugekit.fitting.result import Fit
 from gaugekit.model import Model
 from gaugekit.plot import heatmaps, summaries
-from gaugekit.plot.common import Subject, characters, in_region, split
+from gaugekit.plot.common import UNSEEN, Subject, by_site, characters, in_region, split, wild_type
 from gaugekit.protocols import Gauge
 
 _STYLE = """
@@ -23,7 +28,8 @@ body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto
 pre { background: #f4f4f4; padding: 1rem; white-space: pre-wrap; overflow-wrap: anywhere }
 figure { display: inline-block; vertical-align: top; margin: 0 1.5rem 1.5rem 0; max-width: 100% }
 figcaption { font-weight: 600 } img { max-width: 100% } h1 { overflow-wrap: anywhere }
-table { border-collapse: collapse } td, th { padding: .2rem 1rem; border-bottom: 1px solid #ddd; text-align: left }
+table { border-collapse: collapse; display: inline-table; margin: 0 2rem 1.5rem 0 } caption { font-weight: 600; text-align: left }
+ td, th { padding: .2rem 1rem; border-bottom: 1px solid #ddd; text-align: left }
 td:nth-child(2), th:nth-child(2) { text-align: right; font-variant-numeric: tabular-nums }
 """
 
@@ -35,12 +41,20 @@ def write_report(
     title: str = "gaugekit report",
     notes: str = "",
     gauges: Mapping[str, Gauge] | None = None,
+    standard_errors: ArrayLike | None = None,
 ) -> None:
     """Write an HTML page with a summary, plots and the strongest effects. It needs no other file.
 
     `notes` go above the summary, and `gauges` adds a comparison of those gauges.
+    `standard_errors`, as a fit gives them, are shown beside the strongest effects.
     """
-    own = model.model if isinstance(model, Fit) else model
+    own: Model = model_of(model)  # type: ignore[arg-type]
+    errors = (
+        None
+        if standard_errors is None
+        else parameters(standard_errors, len(own.theta), "standard_errors")
+    )
+    effects = _effects(model, errors)  # first, so that the summary has what this finds
     summary = (
         model.summary()
         if isinstance(model, Fit)
@@ -50,9 +64,12 @@ def write_report(
         f"<h1>{escape(title)}</h1>",
         f"<pre>{escape(f'{notes}{chr(10)}{summary}'.strip())}</pre>",
     ]
+    figures = [_figure(*drawn) for drawn in _fit_pictures(model)] if isinstance(model, Fit) else []
     if hasattr(own.embedding, "layout"):
-        parts += ["<h2>Pictures</h2>", *(_figure(*drawn) for drawn in _pictures(model, gauges))]
-    parts += ["<h2>Strongest effects</h2>", _effects(model)]
+        parts.append(_directions(model))
+        figures[:0] = [_figure(*drawn) for drawn in _pictures(model, gauges)]
+    parts += ["<h2>Pictures</h2>" * bool(figures), *figures]
+    parts += ["<h2>Strongest effects</h2>", effects]
     page = f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -74,13 +91,33 @@ def _pictures(subject: Subject, gauges: Mapping[str, Gauge] | None) -> Iterator[
     if max(map(len, characters(model))) == 1 and in_region(model).sum() <= 400:
         yield "Logo", summaries.logo(subject)
     if order > 1:
-        over = (
-            "the gauge's distribution" if hasattr(model.gauge, "distribution") else "all sequences"
-        )
+        over = "the measured sequences" if isinstance(subject, Fit) else "all sequences"
+        over = "the gauge's distribution" if hasattr(model.gauge, "distribution") else over
         yield f"Variance by order, over {over}", summaries.variance(subject)
         yield "Variance of each pair of sites", heatmaps.couplings(subject)
         if space.sizes.sum() <= 200:
             yield "Pair interactions", heatmaps.pairwise(subject)
+
+
+def _fit_pictures(fit: Fit[float] | Fit[FloatArray]) -> Iterator[tuple[str, Axes]]:
+    exact, orders = np.min(fit.r_squared) > 1 - 1e-9, feature_orders(fit.model.embedding)
+    remark = ": equal, as the fit passes through each" * bool(exact)
+    yield f"Measured against predicted{remark}", summaries.measured(fit)
+    if hasattr(fit.model.embedding, "layout") and orders is not None and orders.max() > 1:
+        yield "Measured against single-site effects alone", summaries.measured(fit, 1)
+
+
+def _directions(subject: Subject) -> str:
+    """Say how many mutations raise the value, if effects are from a wild type."""
+    model, doubts = split(subject)
+    if (wild := wild_type(model)) is None:
+        return ""
+    effects = by_site(model)[~wild & (by_site(doubts) < UNSEEN)]
+    higher = int((effects > 0).sum())
+    return (
+        f"<p>Of {len(effects):,} single mutations, {higher:,} ({higher / max(len(effects), 1):.0%}) "
+        f"have an effect above 0. The wild type's value is {model.coefficient({}):.3g}.</p>"
+    )
 
 
 def _figure(caption: str, ax: Axes) -> str:
@@ -97,14 +134,28 @@ def _figure(caption: str, ax: Axes) -> str:
     )
 
 
-def _effects(subject: Subject) -> str:
-    model: Model = subject.model if isinstance(subject, Fit) else subject  # type: ignore[assignment]
-    rows = []
-    for index in largest_parameters(model, 20):
-        cells = [feature_name(model.embedding, index), f"{model.theta[index].mean():+.3g}"]
+def _effects(subject: Subject, errors: FloatArray | None) -> str:
+    """Return a table for each order, or one for features that have none."""
+    model: Model = model_of(subject)  # type: ignore[arg-type]
+    orders, tables = feature_orders(model.embedding), []
+    for order in [None] if orders is None else range(1, orders.max() + 1):
+        top = largest_parameters(subject, 20 if orders is None else 12, order)  # type: ignore[misc]
+        columns = {
+            "Parameter": [feature_name(model.embedding, i) for i in top],
+            "Value": [f"{model.theta[i].mean():+.3g}" for i in top],
+        }
+        if errors is not None:
+            columns["Standard error"] = [
+                f"{np.sqrt(np.sum(errors[i] ** 2)) / errors[i].size:.2g}" for i in top
+            ]
         if isinstance(subject, Fit):
-            cells.append("yes" if subject.determined[index] else "no")
-        rows.append("".join(f"<td>{escape(cell)}</td>" for cell in cells))
-    names = ["Parameter", "Value", "Determined by the data"][: 2 + isinstance(subject, Fit)]
-    head = "".join(f"<th>{name}</th>" for name in names)
-    return f"<table><tr>{head}</tr>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
+            columns["Determined"] = ["yes" if subject.determined[i] else "no" for i in top]
+        rows = [_row("td", cells) for cells in zip(*columns.values(), strict=True)]
+        caption = f"<caption>Order {order}</caption>" if order else ""
+        if rows:
+            tables.append(f"<table>{caption}{_row('th', columns)}{''.join(rows)}</table>")
+    return "".join(tables) or "<p>There are none.</p>"
+
+
+def _row(tag: str, cells: Iterable[str]) -> str:
+    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gaugekit._checks import require_extra
-from gaugekit._types import Orbit, Pattern
-from gaugekit.analysis.averaging import Over, distribution_for
+from gaugekit._types import FloatArray, Orbit, Pattern
+from gaugekit.analysis.averaging import Over, resolve
 from gaugekit.analysis.effects import strongest_effects
 from gaugekit.analysis.variance import variance_components
 from gaugekit.distribution import DistributionLike
@@ -24,6 +24,7 @@ from gaugekit.product import ProductGauge
 from gaugekit.space import DNA, PROTEIN, RNA
 
 _MAX_NODES = 200
+_MAX_POINTS = 5000
 _SAFE = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000"]  # Okabe-Ito
 _FAMILIES = ["KRH", "FWY", "STNQ", "DE", "CGP", "AILMV"]
 
@@ -56,7 +57,7 @@ def logo(model: Subject, *, outside: bool = False, ax: Axes | None = None) -> Ax
         for row, site in np.argwhere((by_site(undecided) > 0) & (heights != 0)):
             drawn.style_single_glyph(int(site), letters[row], alpha=0.45)
     if (by_site(undecided) > 0).any():
-        ax.set_title("faint: not determined by the data", loc="right", fontsize=7)
+        ax.set_title("faint: not determined by the data", loc="right", fontsize=8, weight="bold")
     label(ax.xaxis, space.positions)
     ax.set(xlabel="position", ylabel="effect")
     return ax
@@ -65,7 +66,7 @@ def logo(model: Subject, *, outside: bool = False, ax: Axes | None = None) -> Ax
 def variance(model: Subject, p: Over = None, *, ax: Axes | None = None) -> Axes:
     """Draw the variance at each order under `p`. For a batch, whiskers span its middle 95%."""
     split(model)
-    by_order = variance_components(model.model if isinstance(model, Fit) else model, p).by_order[1:]  # type: ignore[misc]
+    by_order = variance_components(model, p).by_order[1:]  # type: ignore[misc]
     shares = by_order if by_order.ndim == 2 else by_order[:, None]
     means, orders = shares.mean(axis=1), np.arange(1, len(shares) + 1)
     ax = axes(ax, 2.5 + 0.4 * len(orders), 3)
@@ -77,6 +78,31 @@ def variance(model: Subject, p: Over = None, *, ax: Axes | None = None) -> Axes:
         ax.vlines(orders + 0.3, *np.quantile(shares, [0.025, 0.975], axis=1), color="black")
     ax.set(xticks=orders, xlabel="order", ylabel="variance")
     ax.margins(y=0.12)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def measured(
+    fit: Fit[float] | Fit[FloatArray], order: int | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw each measurement against the fit's value, or against its parameters up to `order`.
+
+    For a scan in the wild-type gauge, ``order=1`` is what the single mutations would add up to.
+    """
+    if not isinstance(fit, Fit):
+        raise InvalidInputError(f"fit is {fit!r}; give a Fit, which has the measurements.")
+    x = fit.fitted if order is None else fit.model.truncate(order).predict(fit.library.codes)
+    x, y, ax = x.ravel(), fit.measured.ravel(), axes(ax, 4.4, 3.8)
+    if len(y) <= _MAX_POINTS:
+        ax.scatter(x, y, np.clip(3000 / len(y), 3, 25), BLUE, alpha=0.7, linewidths=0)
+    else:
+        cells = ax.hexbin(x, y, gridsize=70, bins="log", cmap="viridis", linewidths=0.1)
+        ax.figure.colorbar(cells, ax=ax, label="sequences", shrink=0.8)
+    ax.axline((y[0], y[0]), slope=1, color="0.5", linewidth=0.8)
+    ax.set(
+        xlabel="predicted" if order is None else f"predicted by orders up to {order}",
+        ylabel="measured",
+    )
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
@@ -94,7 +120,7 @@ def along_eta(
     not determine it at η = 1. A model without every order has no gauge at η = 0 itself.
     """
     shown, _ = split(model)
-    over = distribution_for(shown, p, "along_eta")
+    over = resolve(model, p, "along_eta")[1]  # type: ignore[misc]
     over = over.space.frequencies(over.codes, over.weights) if isinstance(over, Library) else over
     patterns = [patterns] if isinstance(patterns, Mapping) else patterns
     chosen = list(patterns or [{}, *(pattern for pattern, _ in strongest_effects(shown, 6, over))])

@@ -10,7 +10,12 @@ from scipy.sparse import csr_array
 from gaugekit._matrices import sparse_matrix, times
 from gaugekit._types import FloatArray, IntArray
 from gaugekit.design import checked_design, design_chunks, feature_orders
-from gaugekit.freedom import declared_spanning_set, trial_sequences, worst_sequence
+from gaugekit.freedom import (
+    declared_spanning_set,
+    design_null_space,
+    trial_sequences,
+    worst_sequence,
+)
 from gaugekit.linalg.nullspace import null_space
 from gaugekit.onehot.embedding import OneHotEmbedding
 from gaugekit.protocols import Embedding
@@ -78,7 +83,7 @@ def gram_agrees(embedding: Embedding) -> None:
 def spanning_set_spans(embedding: Embedding) -> None:
     """The sequences of `spanning_set` or `depends_on` span the rows of other sequences."""
     if embedding.n_features <= _SOLVED and (declared := declared_spanning_set(embedding)):
-        null = null_space(design_chunks(embedding, declared[1]))
+        null = design_null_space(embedding, design_chunks(embedding, declared[1]))
         worst = worst_sequence(embedding, null, trial_sequences(embedding.space, 512))
         found = "the row of {!r} is outside by a relative error of {:.2g}".format(*worst or ("", 0))
         require(worst is None, f"{declared[0]} spanning every row", found)
@@ -105,7 +110,7 @@ def freedom_basis_agrees(embedding: Embedding) -> None:
         codes = declared[1]
     else:
         return
-    gamma = null_space(design_chunks(embedding, codes)).dimension
+    gamma = design_null_space(embedding, design_chunks(embedding, codes)).dimension
     found = f"it has {E.shape[1]} columns for {gamma} freedoms"
     require(gamma == E.shape[1], "freedom_basis being complete", found)
 

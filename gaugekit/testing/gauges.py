@@ -9,9 +9,10 @@ import numpy as np
 
 from gaugekit._matrices import times
 from gaugekit._types import FloatArray
-from gaugekit.design import checked_design
+from gaugekit.design import checked_design, rounding
 from gaugekit.explicit import to_matrix
 from gaugekit.freedom import freedom_space
+from gaugekit.linalg.rounding import SINGLE, rounding_of
 from gaugekit.model import projection_of
 from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
 from gaugekit.protocols import Embedding, Gauge
@@ -76,7 +77,7 @@ def keeps_predictions(gauge: Gauge, embedding: Embedding) -> None:
     X, theta = checked_design(embedding, embedding.space.sample(64)), _probe(embedding)
     fixed = gauge.projection(embedding).fix(theta.copy())
     size = float(times(abs(X), np.abs(theta)).max())
-    tolerance = 1e-5 if X.dtype == np.float32 else TOLERANCE
+    tolerance = 1e-5 if SINGLE in (rounding(embedding), rounding_of(X)) else TOLERANCE
     require_equal("XP = X", times(X, fixed), times(X, theta), size, tolerance)
 
 

@@ -91,12 +91,12 @@ class Empirical:
         smoothing: float | None = None,
     ) -> None:
         if hasattr(sequences, "__array__"):
-            self.sequences: gk.Sequences = np.array(sequences)
+            self.sequences: gk.Sequences = np.array(sequences, subok=True)
         else:
             self.sequences = (
                 [sequences] if isinstance(sequences, str) else deepcopy(list(sequences))
             )
-        self.weights = None if weights is None else np.array(weights)
+        self.weights = None if weights is None else np.array(weights, subok=True)
         self.smoothing = smoothing
 
     def distribution(self, space: gk.SequenceSpace) -> gk.Library:

@@ -1,0 +1,131 @@
+"""The command ``gaugekit fit``."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+import gaugekit as gk
+from gaugekit.cli import choices
+from gaugekit.cli.options import INPUT, gauge_options, model_options, output_options, take_gauge
+from gaugekit.cli.outputs import Outputs
+
+
+@click.command()
+@click.argument("data", type=INPUT)
+@click.option("--sequence-column", help="Sequences, or mutations such as A14D or p.Ala14Asp.")
+@click.option("--value-column", help="The measurements.")
+@click.option("--error-column", help="Their standard errors, which are a floor on the noise.")
+@click.option("--variance-column", help="The squares of those.")
+@click.option("--weight-column", help="Relative weights, where the errors' size is unknown.")
+@click.option("--sheet", help="The sheet of an xlsx file.")
+@click.option(
+    "--alphabet", help="dna, rna, protein or letters.  [default: those seen at each site]"
+)
+@click.option("--positions", metavar="39,40,41,54", help="A label for each site.")
+@click.option(
+    "--first-position", type=int, help="The first site's number.  [default: 0, or 1 with mutations]"
+)
+@model_options(None)
+@gauge_options(None)
+@click.option(
+    "--wild-type-value",
+    metavar="NUMBER|fit",
+    type=choices.number_or_fit,
+    help="Hold the wild type at this value, or extrapolate it if it was not measured.",
+)
+@click.option(
+    "--beta", default="auto", help="The penalty: auto, cv, a number, or one per order, as 1,10."
+)
+@click.option("--held-out", is_flag=True, help="Add the R² in five-fold cross-validation.")
+@click.option("--uncertainty", is_flag=True, help="Add standard errors and penalty dependence.")
+@click.option(
+    "--noise",
+    type=click.FloatRange(0),
+    help="A measurement's standard deviation, for --uncertainty.",
+)
+@output_options
+def fit(
+    data: Path,
+    alphabet: str | None,
+    positions: str | None,
+    model: str | None,
+    model_option: tuple[str, ...],
+    wild_type_value: float | str | None,
+    beta: str,
+    held_out: bool,
+    uncertainty: bool,
+    noise: float | None,
+    output: tuple[Path, ...],
+    report: Path | None,
+    **flags: Any,
+) -> None:
+    """Fit a model to a table of measurements, and fix its gauge.
+
+    DATA is CSV, TSV, xlsx or Parquet, gzipped or not, or a ProteinGym, MaveDB or DiMSum table.
+    A scan gets the wild-type gauge, and the interactions that it can show. Any other library gets
+    a pairwise model in the zero-sum gauge.
+    """
+    choice, outputs = take_gauge(flags), Outputs(output, report)
+    if noise is not None and (flags["error_column"] or flags["variance_column"]):
+        raise click.UsageError("--noise and the column of errors both give the noise; use one.")
+    if noise is not None and not uncertainty:
+        raise click.UsageError("--noise is only for standard errors; add --uncertainty.")
+    if uncertainty and not (outputs.has_table or report):
+        raise click.UsageError(
+            "A native file holds no standard errors; for --uncertainty, add a table, as in "
+            f"--output {output[0]} --output {output[0].with_suffix('.csv')}."
+        )
+    outputs.check(data, choice.alignment)
+    from gaugekit.cli.design import Design
+
+    labels = None if positions is None else map(choices.position, positions.split(","))
+    read = gk.io.read_measurements(
+        data,
+        wild_type=choice.wild_type,
+        alphabet=choices.alphabet(alphabet),
+        positions=labels,
+        **flags,
+    )
+    design = Design(read)
+    read, choice = (
+        replace(read, wild_type=design.wild_type),
+        replace(choice, name=choice.name or design.gauge),
+    )
+    notes = [str(read), str(design)]
+    outputs.say("\n".join(notes))
+    gauge = choice.make(read.space, read)
+    hold = design.hold(wild_type_value, choice.takes_wild_type)
+    if model is None:
+        embedding, words = design.embedding(model_option, hold is not None)
+    else:
+        embedding, words = choices.embedding(model, model_option, read.space), model
+    notes.append(f"Model: {words}")
+    if wild_type_value == "fit" and design.extrapolates:
+        notes.append("The wild type's value is extrapolated; any error in it shifts every effect.")
+    if read.unused_errors:
+        notes.append(
+            f"If {' or '.join(map(repr, read.unused_errors))} holds standard errors, give it as --error-column."
+        )
+    outputs.say("\n".join(notes[2:]))
+
+    result = gk.fit(
+        embedding,
+        read.sequences,
+        read.y,
+        gauge=gauge,
+        beta=choices.strengths(beta),
+        weights=read.weights if read.errors is None else None,
+        errors=read.errors,
+        hold=hold,
+        progress=True,
+    )
+    errors = outputs.write_fit(result, uncertainty, noise)
+    if held_out and result.held_out_r_squared is None:
+        outputs.say("There is no held-out R², since these sequences say nothing of one another.")
+    outputs.say(result.summary())
+    title = f"{words.split(',')[0].capitalize()} model of {data.name}"
+    outputs.write_report(result, title, "\n".join(notes), standard_errors=errors)

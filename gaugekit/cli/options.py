@@ -1,0 +1,66 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from gaugekit.cli.choices import GaugeChoice
+
+F = TypeVar("F", bound=Callable[..., None])
+INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
+
+
+def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    return lambda command: reduce(lambda f, decorate: decorate(f), reversed(decorators), command)
+
+
+def _named(flag: str, what: str, default: str | None) -> Callable[[F], F]:
+    """A plugin's name. Without a `default`, the command chooses from the data."""
+    chosen = "" if default else "  [default: to suit the data]"
+    return click.option(flag, default=default, help=f"{what} from `gaugekit plugins`.{chosen}")
+
+
+def model_options(default: str | None) -> Callable[[F], F]:
+    return _together(
+        _named("--model", "An embedding", default),
+        click.option("--model-option", multiple=True, metavar="NAME=VALUE", help="Such as k=3."),
+    )
+
+
+def gauge_options(default: str | None) -> Callable[[F], F]:
+    return _together(
+        _named("--gauge", "A gauge", default),
+        click.option("--gauge-option", multiple=True, metavar="NAME=VALUE", help="Such as lam=2."),
+        click.option(
+            "--region", metavar="41=LF,54=G", help="The gauge's p, as allowed characters."
+        ),
+        click.option(
+            "--alignment", type=INPUT, help="The gauge's p or library, as FASTA, A2M or A3M."
+        ),
+        click.option("--wild-type", metavar="SEQUENCE", help="The reference sequence."),
+    )
+
+
+def take_gauge(flags: dict[str, Any]) -> GaugeChoice:
+    """Take what `gauge_options` added out of `flags`."""
+    names = ("gauge", "gauge_option", "region", "alignment", "wild_type")
+    return GaugeChoice(*map(flags.pop, names))
+
+
+def output_options(command: F) -> F:
+    return _together(
+        click.option(
+            "--output",
+            "-o",
+            type=OUTPUT,
+            multiple=True,
+            help="A .csv, .tsv, .xlsx, .parquet or native .npz file. Repeat it for several.",
+        ),
+        click.option("--report", type=OUTPUT, help="An .html page with the summary and plots."),
+    )(command)
