@@ -6,7 +6,7 @@ import importlib
 import math
 from numbers import Integral
 from reprlib import repr as brief
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +34,7 @@ def refuse_masked(values: object, name: str) -> None:
     if type(values) is np.ndarray:
         return
     rows = isinstance(values, list | tuple) and bool(values) and isinstance(values[0], np.ndarray)
-    for i, part in enumerate(values if rows else [values]):  # type: ignore[arg-type]
+    for i, part in enumerate(cast("list[object]", values) if rows else [values]):
         if isinstance(part, np.ndarray) and np.any(mask := getattr(part, "mask", False)):
             where = ", ".join(map(str, [*[i] * rows, *np.argwhere(mask)[0]]))
             raise InvalidInputError(

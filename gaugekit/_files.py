@@ -100,7 +100,7 @@ def _draft(path: PathLike) -> Iterator[tuple[Path, Path]]:
             draft.touch(exist_ok=False)
         except OSError as error:
             raise InvalidInputError(
-                f"{path} is in a folder that cannot be written to ({error.strerror}); choose another."
+                f"{path} is in a folder that cannot be written ({error.strerror}); choose another."
             ) from error
         yield draft, target
 

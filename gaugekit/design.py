@@ -10,9 +10,9 @@ import numpy as np
 
 from gaugekit._checks import count
 from gaugekit._matrices import sparse_matrix
+from gaugekit._rounding import DOUBLE
 from gaugekit._types import FloatArray, IntArray, Rows, Sequences
 from gaugekit.errors import InvalidInputError, TooLargeError
-from gaugekit.linalg.rounding import DOUBLE
 
 if TYPE_CHECKING:
     from gaugekit.protocols import Embedding

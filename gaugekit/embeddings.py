@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gaugekit._matrices import sparse_matrix
+from gaugekit._rounding import rounding_of
 from gaugekit._types import IntArray, MatrixLike, Position, Rows, Sequences
 from gaugekit.design import (
     checked_design,
@@ -22,7 +23,6 @@ from gaugekit.design import (
 )
 from gaugekit.errors import InvalidInputError
 from gaugekit.hierarchy import Hierarchy
-from gaugekit.linalg.rounding import rounding_of
 from gaugekit.protocols import Embedding
 from gaugekit.space import SequenceSpace
 

@@ -57,18 +57,18 @@ def with_every_site(frame: pd.DataFrame, embedding: Embedding) -> pd.DataFrame:
         return frame
     singles = pd.DataFrame(_pattern_columns(TableLayout(Hierarchy.up_to_order(space, 1))))[1:]
     sites = np.repeat(np.arange(space.length), space.sizes)
-    own = hierarchy.levels[1].ravel() if hierarchy.order else []
+    own = hierarchy.levels[min(1, hierarchy.order)].ravel()
     added = singles[~np.isin(sites, own)].copy()
     for name in frame.columns.drop("order"):
         if not name.startswith(("position_", "character_")):
-            added[name] = frame[name].dtype.type(name == "determined")
+            added[name] = np.full(len(added), name == "determined", frame[name].to_numpy().dtype)
     whole = pd.concat([frame, added], ignore_index=True)
     # By order, and the single sites in their order in a sequence, which is how that is told.
     places = {position: site for site, position in enumerate(space.positions)}
     site = whole["position_1"].astype(object).map(places).where(whole["order"] == 1, 0)
     labels = [name for name in singles.columns if name not in frame.columns]
     columns = ["order", *labels, *frame.columns.drop("order")]
-    return whole.iloc[np.lexsort([site.to_numpy(int), whole["order"]])][columns]
+    return whole.iloc[np.lexsort([site.to_numpy(int), whole["order"].to_numpy(int)])][columns]
 
 
 def _pattern_columns(layout: Layout) -> dict[str, object]:

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from gaugekit._matrices import sparse_matrix
+from gaugekit._rounding import rounding_of
 from gaugekit._types import Columns, FloatArray, IntArray, Rows
 from gaugekit.design import all_sequences, design_chunks, feature_name, rounding
 from gaugekit.embeddings import Combination, FunctionEmbedding, MatrixEmbedding
@@ -17,7 +18,6 @@ from gaugekit.errors import InvalidInputError
 from gaugekit.hierarchy import Hierarchy
 from gaugekit.linalg.nullspace import null_space_of_chunks
 from gaugekit.linalg.result import NullSpace, row_errors
-from gaugekit.linalg.rounding import rounding_of
 from gaugekit.onehot.embedding import OneHotEmbedding
 from gaugekit.onehot.tables import TableLayout
 from gaugekit.protocols import Embedding

@@ -15,7 +15,7 @@ def is_scan(frequencies: FloatArray, wild_type: Indices) -> bool:
     others = frequencies.copy()
     others[np.arange(len(others)), wild_type] = 0
     varied = others.any(axis=1)
-    return bool((1 - others[varied].sum(axis=1)).sum() > 2 * others.max(axis=1).sum())
+    return bool((1 - others[varied].sum(axis=1)).sum() > 2.001 * others.max(axis=1).sum())
 
 
 def mutated_together(codes: Indices, wild_type: Indices) -> BoolArray:

@@ -7,7 +7,7 @@ import brute
 import gaugekit as gk
 from brute import SPACE, close
 from gaugekit_allorder import Euclidean, all_order, from_landscape
-from gaugekit_hierarchical import Hierarchical, WildType, additive, k_order, pairwise
+from gaugekit_hierarchical import Hierarchical, WildType, ZeroSum, additive, k_order, pairwise
 
 CODES = SPACE.enumerate()
 
@@ -127,3 +127,50 @@ MODEL = gk.Model(pairwise(SPACE), np.zeros(46))
 def test_bad_input_is_refused(attempt, message):
     with pytest.raises(gk.InvalidInputError, match=message):
         attempt()
+
+
+def test_a_fit_is_averaged_over_what_was_measured(rng):
+    embedding, codes = pairwise(SPACE), SPACE.sample(200, brute.random_p(SPACE, rng), rng)
+    used = np.arange(200) >= 20
+    fit = gk.fit(embedding, codes, rng.normal(size=200), gauge=ZeroSum(), beta=1, weights=used)
+    region = SPACE.region({54: "TG"})
+    for subject, p, expected in [
+        (fit, None, gk.Library(SPACE, codes[used])),
+        (fit, region, region),
+        (fit.fix(Hierarchical(region)), None, region),
+        (fit.model, None, SPACE.distribution()),
+    ]:
+        for read in [
+            lambda *given: gk.variance_components(*given).by_order,
+            lambda model, p: gk.conditional_mean(model, {39: "A"}, p),
+            lambda model, p: gk.order_component(model, 2, p).theta,
+            lambda model, p: gk.orbit_component(model, [54], p).theta,
+            lambda *given: gk.additive_approximation(*given).r_squared,
+        ]:
+            close(read(subject, p), read(fit.model, expected))
+
+
+def test_tables_too_large_for_a_library_are_averaged_over_its_frequencies(rng):
+    space = gk.SequenceSpace(gk.DNA, 7)
+    codes = space.sample(300, rng=rng)
+    fit = gk.fit(all_order(space), codes, rng.normal(size=300), gauge=ZeroSum(), beta=1)
+    close(gk.variance_components(fit).p.table, space.frequencies(codes).table)
+
+
+@pytest.mark.parametrize("gauge", [WildType("B*ZT"), Euclidean(), gk.PinnedGauge()], ids=repr)
+def test_the_strongest_effects_are_the_models_own(gauge, rng):
+    model = brute.random_model(pairwise(SPACE), rng).fix(gauge)
+    effects = gk.strongest_effects(model, 100)
+    assert [value for _, value in effects] == [model.coefficient(at) for at, _ in effects]
+    close(
+        np.abs([value for _, value in effects]), -np.sort(-np.abs(model.theta[1:]))[: len(effects)]
+    )
+    assert len(effects) == np.sum(np.abs(model.theta[1:]) > 1e-9)
+
+
+def test_a_fits_strongest_effects_were_measured(rng):
+    codes = SPACE.sample(6, rng=rng)
+    fit = gk.fit(pairwise(SPACE), codes, rng.normal(size=6), gauge=ZeroSum())
+    for pattern, _ in gk.strongest_effects(fit, 100):
+        wanted = SPACE.encode_pattern(pattern)
+        assert (codes[:, list(wanted)] == list(wanted.values())).all(axis=1).any()

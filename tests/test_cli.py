@@ -101,7 +101,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text():
     page = Path("r.html").read_text(encoding="utf-8")
     assert "&lt;script&gt;x" in page
     assert not re.search(r"<script|<i>|<b>|(src|href)=\"(?!data:)", page)
-    assert page.count("<img") == 5
+    assert page.count("<img") == 7
 
 
 @pytest.mark.parametrize(
@@ -117,6 +117,17 @@ def test_the_report_stands_alone_and_keeps_names_as_text():
         ("fit data.csv --gauge hierarchical", "needs --region or --alignment"),
         ("fit data.csv --region 0=A", "does not use --region"),
         ("fit data.csv --model k-order", "--model-option NAME=VALUE"),
+        ("fit data.csv --report keep.npz", "end it in .html"),
+        ("fit data.csv -o a.npz --uncertainty", "--output a.npz --output a.csv"),
+        ("fit data.csv --noise 1", "add --uncertainty"),
+        ("fit data.csv --noise 1 --uncertainty --error-column y", "use one"),
+        (
+            "fit data.csv --error-column y --variance-column y",
+            "--error-column and --variance-column",
+        ),
+        ("fit data.csv --gauge hierarchical --region 0=A,0=C", "as in 0=AC"),
+        ("fit data.csv --wild-type-value 0", "needs --wild-type"),
+        ("fit data.csv --wild-type-value nan", "or the word fit"),
         ("fit data.csv --beta -1", "beta is -1"),
         ("fit data.csv --beta big", "beta is 'big'"),
         ("fix data.csv", "not a model's"),

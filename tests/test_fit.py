@@ -9,6 +9,8 @@ import brute
 import gaugekit as gk
 from brute import SPACE, close
 from gaugekit.fitting import iterative
+from gaugekit.fitting.dual import Dual
+from gaugekit.fitting.solver import Solver
 from gaugekit_allorder import Equitable, Euclidean
 from gaugekit_hierarchical import WildType, ZeroSum, k_adjacent, k_order, pairwise
 
@@ -118,25 +120,26 @@ def test_cross_validation_finds_each_orders_strength(rng):
     )
     codes, messages = embedding.space.sample(1500, rng=rng), []
     y = embedding.predict(theta, codes) + 0.5 * rng.normal(size=1500)
-    fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), progress=messages.append)
+    fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), beta="cv", progress=messages.append)
     assert fit.beta[0] == 0 and fit.beta[1] < 10 and 50 < fit.beta[2] < 200  # noqa: PT018
     new = embedding.space.sample(5000, rng=rng)
     truth = embedding.predict(theta, new) + 0.5 * rng.normal(size=5000)
     close(fit.held_out_r_squared, 1 - np.var(truth - fit.model.predict(new)) / truth.var(), 0.01)
     assert "held-out R²" in messages[0]
     close(gk.fit(embedding, codes, y, gauge=ZeroSum(), beta=fit.beta).model.theta, fit.model.theta)
-    assert np.array_equal(gk.fit(embedding, codes, y, gauge=ZeroSum()).beta, fit.beta)
+    assert np.array_equal(gk.fit(embedding, codes, y, gauge=ZeroSum(), beta="cv").beta, fit.beta)
 
 
 @pytest.mark.usefixtures("solver")
 @pytest.mark.parametrize("order", [1, 2])
-def test_the_default_keeps_the_effects_in_a_scan_of_single_mutants(order, rng):
+@pytest.mark.parametrize(("beta", "why"), [("auto", "include the noise"), ("cv", "too few")])
+def test_a_scan_of_single_mutants_keeps_its_effects(order, beta, why, rng):
     space, y = gk.SequenceSpace(gk.DNA, 20), np.r_[0, rng.normal(-1, 1, 60)]
     codes = k_order(space, 1).spanning_set()
-    fit = gk.fit(k_order(space, order), codes, y, gauge=WildType("A" * 20))
+    fit = gk.fit(k_order(space, order), codes, y, gauge=WildType("A" * 20), beta=beta)
     close(np.concatenate([fit.model.table(at)[1:] for at in range(20)]), y[1:], 1e-8)
     assert (fit.beta, fit.held_out_r_squared) == (0, None)
-    assert "too few sequences share" in fit.summary()
+    assert why in fit.summary()
 
 
 def test_replicates_do_not_leak_across_folds(rng):
@@ -147,11 +150,67 @@ def test_replicates_do_not_leak_across_folds(rng):
 
 def test_cross_validation_takes_a_metric_and_several_phenotypes(rng):
     y = brute.random_model(PAIRWISE, rng, 2).predict(CODES)
-    fit = gk.fit(
-        PAIRWISE, CODES, y, gauge=ZeroSum(), metric=ZeroSum().projection(PAIRWISE).metric(1e6)
-    )
+    metric = ZeroSum().projection(PAIRWISE).metric(1e6)
+    fit = gk.fit(PAIRWISE, CODES, y, gauge=ZeroSum(), beta="cv", metric=metric)
     assert fit.beta < 1e-4
     assert fit.held_out_r_squared.shape == fit.r_squared.shape == (2,)
+
+
+@pytest.mark.parametrize("solver", ["iterative"], indirect=True)
+@pytest.mark.parametrize("beta", [0, 1e-9, 0.01])
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_the_dual_steps_solve_a_scan_with_a_weak_penalty(solver, beta, repeats, rng):
+    codes = np.repeat(PAIRWISE.spanning_set()[3:], repeats, axis=0)
+    (y, w), orders = rng.random((2, len(codes))) + 0.5, brute.orders(PAIRWISE)
+    fit = gk.fit(PAIRWISE, codes, y, gauge=ZeroSum(), beta=[2 * beta, beta], weights=w)
+    [choice] = fit._choices
+    found = Solver(choice.problem, choice.penalty)
+    assert isinstance(found.method, Dual)
+    X, D = brute.design(PAIRWISE, codes), np.array([0, 2, 1])[orders]
+    close(
+        fit.minimizer.theta,
+        least_penalty(X, y, w, beta * D * (beta > 1e-6), D if beta else D > 0),
+        1e-7,
+    )
+    if beta > 1e-6:
+        pull = rng.normal(size=46)
+        close(
+            found.solve(y, pull),
+            np.linalg.solve(X.T * w @ X + np.diag(beta * D), X.T @ (w * y) + pull),
+            1e-6,
+        )
+
+
+@pytest.mark.usefixtures("solver")
+@pytest.mark.parametrize("beta", [0, 0.5])
+def test_held_sequences_are_constraints(embedding, beta, rng):
+    (codes, y, w), orders = data(rng), brute.orders(embedding)
+    held = CODES[[5, 22][: 1 + (orders.max() > 0)]]
+    values, C = rng.normal(size=len(held)), brute.design(embedding, held)
+    hold = dict(zip(SPACE.decode(held), values, strict=True))
+    fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), beta=beta, weights=w, hold=hold)
+    close(fit.model.predict(held), values, 1e-12)
+    X, D = brute.design(embedding, codes), np.diag((beta or 1e-8) * (orders > 0))
+    system = np.block([[X.T * w @ X + D, C.T], [C, np.zeros((len(C), len(C)))]])
+    expected = np.linalg.solve(system, np.r_[X.T @ (w * y), values])[: len(D)]
+    close(fit.minimizer.theta, expected, 1e-7 if beta else 1e-4)
+    assert len(fit.measured) == len(fit.library.codes) == np.count_nonzero(w)
+
+
+def test_values_that_the_model_cannot_hold_are_refused():
+    square = k_order(gk.SequenceSpace("AB", 2), 1)
+    with pytest.raises(gk.InvalidInputError, match="misses a value in hold"):
+        gk.fit(square, ["AA"], [0], gauge=ZeroSum(), hold={"AA": 0, "AB": 0, "BA": 0, "BB": 1})
+
+
+@pytest.mark.usefixtures("solver")
+@pytest.mark.parametrize("beta", ["auto", "cv", 0, 1])
+def test_a_constant_y_has_no_effects(beta, rng):
+    codes, _, w = data(rng, 40)
+    fit = gk.fit(PAIRWISE, codes, np.full(40, 0.7), gauge=ZeroSum(), beta=beta, weights=w)
+    close(fit.model.theta[0], 0.7, 1e-14)
+    assert not fit.model.theta[1:].any()
+    assert gk.strongest_effects(fit) == []
 
 
 @pytest.mark.parametrize("solver", ["iterative"], indirect=True)
@@ -169,6 +228,17 @@ def test_a_solver_that_does_not_converge_raises(solver, monkeypatch, rng):
         ({"weights": [1, -1]}, r"weights\[1\] is -1"),
         ({"weights": [1]}, "weights has shape"),
         ({"weights": [0, 0]}, "all 0"),
+        ({"y": np.ma.array([1, 2], mask=[0, 1])}, r"y\[1\] is masked"),
+        ({"y": [np.ma.array([1]), np.ma.array([2], mask=1)]}, r"y\[1, 0\] is masked"),
+        ({"weights": np.ma.array([1, 2], mask=[1, 0])}, r"weights\[0\] is masked"),
+        ({"sequences": np.ma.array(["A*ZT", "B*ZT"], mask=[0, 1])}, r"sequences\[1\] is masked"),
+        ({"errors": [1, 0]}, r"errors\[1\] is 0.0; give a positive"),
+        ({"errors": [1, np.inf]}, r"errors\[1\] is inf"),
+        ({"errors": [1, 1, 1]}, "errors has shape"),
+        ({"hold": 0}, "give {sequence: value}"),
+        ({"hold": {"A": 0}}, "hold has a key that is no sequence"),
+        ({"hold": {"A*ZT": np.nan}}, r"hold\['A\*ZT'\] is nan"),
+        ({"hold": {"A*ZT": [0, 1]}}, "a number per phenotype"),
         ({"beta": -1}, "beta is -1"),
         ({"beta": "best"}, "beta is 'best'"),
         ({"beta": [1]}, "each order from 1 to 2"),

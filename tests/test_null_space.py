@@ -121,6 +121,63 @@ def test_trap_float32_needs_its_own_tolerance(m, rng):
     check(X.astype(np.float32), 5, 1e-6)
 
 
+def test_trap_float32_elimination_that_blows_rounding_up():
+    rng = np.random.default_rng(0)
+    blocks = [rng.normal(size=(8, k)) @ rng.normal(size=(k, 6)) for k in rng.integers(1, 6, 800)]
+    null = null_space(sp.block_diag(blocks, format="csr").astype(np.float32))
+    assert null.rank == 2456
+    assert null.gap > 1e3
+
+
+@pytest.mark.parametrize("types", ["df", "fd", "ddf", "dfd"])
+@pytest.mark.parametrize("buffer", [100, 10**6])
+def test_trap_chunks_of_mixed_precision(types, buffer, rng, monkeypatch):
+    monkeypatch.setattr(nullspace, "_BUFFER", buffer)
+    rows = rng.normal(size=(5, 9))
+    assert null_space((rng.normal(size=(50, 5)) @ rows).astype(t) for t in types).rank == 5
+
+
+def test_trap_float32_that_is_whole_only_by_its_size(rng):
+    X = rng.uniform(1, 2, (30, 3)) @ rng.uniform(1, 2, (3, 6))
+    assert null_space((1e9 * X).astype(np.float32)).rank == 3
+
+
+def test_trap_a_float32_column_beside_float64_ones(rng):
+    space, h = gk.SequenceSpace(gk.DNA, 6), rng.normal(size=4)
+    column = gk.FunctionEmbedding(
+        space, lambda codes: h[codes].sum(1, np.float64)[:, None].astype("f")
+    )
+    both = gk.concatenate(additive(space), column)
+    for embedding in (both, gk.select(both, range(26)), gk.concatenate(gk.select(both, range(26)))):
+        assert gk.freedom_space(embedding).dimension == 7
+    gk.testing.check_embedding(both)
+    codes = space.sample(300, rng=rng)
+    fit = gk.fit(both, codes, rng.normal(size=300), gauge=gk.PinnedGauge(), beta=0)
+    assert np.abs(fit.minimizer.theta).max() < 1
+    assert fit.determined.all()
+
+
+@pytest.mark.parametrize("size", [2, 4, 20])
+@pytest.mark.parametrize("dtype", "df")
+def test_trap_a_column_of_rounding_error(size, dtype):
+    def fourier(codes):
+        angles = (2 * np.pi * codes * np.arange(1, size // 2 + 1) / size).astype(dtype)
+        return np.hstack([np.cos(angles), np.sin(angles)])
+
+    names = [f"{wave} {k + 1}" for wave in ("cos", "sin") for k in range(size // 2)]
+    space = gk.SequenceSpace(gk.PROTEIN[:size], 1)
+    with pytest.raises(gk.InvalidInputError, match=f"'sin {size // 2}'.*rounding error"):
+        gk.freedom_space(gk.FunctionEmbedding(space, fourier, names=names))
+    with pytest.raises(gk.InvalidInputError, match=f"Column {size - 1} of X"):
+        null_space(fourier(space.enumerate()))
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1e-12, 1e-15, 1e-19, 1e-30])
+def test_small_units_are_no_rounding_error(unit, rng):
+    X = np.c_[rng.integers(2, size=(40, 3)), rng.integers(5, size=40) * unit]
+    assert null_space(X).rank == null_space(rng.normal(size=(40, 4)) * unit).rank == 4
+
+
 def test_duplicate_entries_add_up_without_wrapping():
     X = sp.coo_array((np.int8([64] * 4 + [1]), ([0] * 4 + [1], [0] * 4 + [1])))
     assert null_space(X).dimension == 0

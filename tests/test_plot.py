@@ -61,6 +61,26 @@ def test_undetermined_parameters_are_marked(rng):
     assert any(line.get_linestyle() == "--" for line in gk.plot.along_eta(fit).lines)
 
 
+def test_a_scan_is_drawn_in_order_with_its_wild_type_and_gaps():
+    space = gk.SequenceSpace.per_site(["CT", "ACG", "AT"], [5, 6, 7])
+    values = {"TGT": 0, "CGT": -1, "TAT": 0, "TGA": -2, "CAT": 3}
+    fit = gk.fit(pairwise(space), list(values), list(values.values()), gauge=WildType("TGT"))
+    ax = gk.plot.additive(fit)
+    crosses, dots = (points.get_offsets().tolist() for points in ax.collections)
+    assert texts(ax.yaxis) == list("ACGT")
+    assert (crosses, sorted(dots)) == ([[1, 1]], [[0, 3], [1, 2], [2, 3]])
+    assert "never measured" in ax.texts[0].get_text()
+    unsupported = gk.plot.couplings(fit).collections[0].get_offsets().tolist()
+    assert sorted(unsupported) == [[0, 2], [1, 2], [2, 0], [2, 1]]
+    close(gk.plot.measured(fit, 1).collections[0].get_offsets()[-1].data, [-1, 3])
+
+
+def test_pairs_are_labelled_with_characters_where_they_fit(rng):
+    short, long = (brute.random_model(pairwise(gk.SequenceSpace(gk.DNA, n)), rng) for n in (12, 60))
+    assert texts(gk.plot.pairwise(short).xaxis) == list(gk.DNA) * 11
+    assert texts(gk.plot.pairwise(long).xaxis)[0] == "1"
+
+
 def test_bars_curves_and_diagrams(model, rng):
     batch = brute.random_model(pairwise(SPACE), rng, 5)
     heights = [bar.get_height() for bar in gk.plot.variance(batch).patches]

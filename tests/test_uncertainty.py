@@ -7,25 +7,27 @@ import pytest
 import brute
 import gaugekit as gk
 from brute import SPACE, close
-from gaugekit.fitting import posterior
+from gaugekit.fitting import openness
 from gaugekit_allorder import Euclidean
 from gaugekit_hierarchical import Hierarchical, WildType, ZeroSum, pairwise
 
 PAIRWISE = pairwise(SPACE)
 
 
-def refuse(_):
+def refuse(*_):
     raise gk.TooLargeError
 
 
-@pytest.mark.parametrize("too_large", [False, True])
+@pytest.mark.parametrize("way", ["factored", "sparse", "iterative"])
 @pytest.mark.parametrize("n", [3, 12, 40, 200])
-def test_determined_agrees_with_dense_algebra(embedding, n, too_large, rng, monkeypatch):
+def test_determined_agrees_with_dense_algebra(embedding, n, way, rng, monkeypatch):
     codes, w = SPACE.sample(n, rng=rng), np.arange(n) != 1
     Z = brute.freedoms(brute.design(embedding, codes[w]))
     fit = gk.fit(embedding, codes, rng.normal(size=n), gauge=ZeroSum(), beta=1, weights=w)
-    if too_large:
-        monkeypatch.setattr(posterior, "null_space", refuse)
+    if way != "factored":
+        monkeypatch.setattr(openness, "_factored", refuse)
+    if way == "sparse":
+        monkeypatch.setattr(openness, "_SMALL", 0)
     region = Hierarchical(SPACE.region({"x": "*C", 54: "TG"}))
     for gauge in (ZeroSum(), WildType(codes[0]), region, Euclidean(), gk.PinnedGauge()):
         moved = np.abs(gauge.projection(embedding).fix(Z)).max(axis=1, initial=0)
@@ -67,6 +69,37 @@ def test_the_covariance_is_p_sigma_p_transposed(solver, own_metric, rng):
     close(fit.penalty_dependence(100), lost.clip(0, 1), 1e-7 if exact else 0.15)
 
 
+@pytest.mark.parametrize("weight", [1e8, 1e20, "held"])
+def test_a_very_precise_row_narrows_the_covariance_and_costs_no_digits(solver, weight, rng):
+    codes, y, w = SPACE.sample(60, rng=rng), rng.normal(size=60), rng.random(60) + 0.5
+    X, wild = brute.design(PAIRWISE, codes), WildType(codes[0])
+    inverse = np.linalg.inv(X[1:].T * w[1:] @ X[1:] + np.diag(brute.orders(PAIRWISE) > 0))
+    theta, slack = inverse @ X[1:].T @ (w * y)[1:], 0 if weight == "held" else 1 / weight
+    gain = inverse @ X[0] / (slack + X[0] @ inverse @ X[0])
+    theta, inverse = theta + gain * (y[0] - X[0] @ theta), inverse - np.outer(gain, X[0] @ inverse)
+    hold = {SPACE.decode(codes)[0]: y[0]} if weight == "held" else None
+    w[0] = 0 if hold else weight
+    fit = gk.fit(PAIRWISE, codes, y, gauge=wild, beta=1, weights=w, hold=hold)
+    close(fit.minimizer.theta, theta, 1e-7)
+    P, exact = gk.to_matrix(wild.projection(PAIRWISE).P), solver == "direct"
+    errors = fit.standard_errors(1, 200)
+    close(errors[1:], np.sqrt((P @ inverse @ P.T).diagonal()[1:]), 1e-7 if exact else 0.1)
+    assert errors[0] == pytest.approx(slack**0.5, rel=0.2, abs=1e-12)
+    freedom = 59 - np.trace(X[1:] @ inverse @ X[1:].T * w[1:])
+    noise = np.sqrt(w[1:] @ (y - X @ theta)[1:] ** 2 / freedom)
+    close(fit.noise, noise, 1e-6 if exact else 0.03)
+
+
+def test_the_summary_leaves_out_a_count_that_would_take_many_fits(rng):
+    space = gk.SequenceSpace(gk.PROTEIN, 8)
+    fit = gk.fit(
+        pairwise(space), space.sample(2000), rng.normal(size=2000), gauge=ZeroSum(), beta=1
+    )
+    assert "not counted" in fit.summary()
+    assert not fit.determined.any()
+    assert "Determined by the data: 0 of 11,361" in fit.summary()
+
+
 def test_95_percent_intervals_cover_the_truth(solver, rng):
     embedding, covered = pairwise(gk.SequenceSpace("ACG", 6)), []
     for _ in range(40 if solver == "direct" else 12):
@@ -98,7 +131,8 @@ def test_the_summary_and_table_carry_it(rng):
     fit = gk.fit(
         PAIRWISE, SPACE.enumerate()[:14], rng.normal(size=14), gauge=WildType("B*ZT"), beta=1
     )
-    assert f"Determined by the data: {fit.determined.sum()} of 46" in fit.summary()
+    assert "Determined by the data: 14 of 18 parameters; the gauge sets 28 more" in fit.summary()
+    assert np.array_equal(fit.free, brute.random_model(PAIRWISE, rng).fix(fit.gauge).theta != 0)
     frame = fit.to_frame(uncertainty=True)
     assert list(frame.columns[-4:]) == [
         "value",

@@ -59,7 +59,7 @@ def _pairs(texts: Iterable[str], flag: str) -> dict[str, str]:
         if (name := str(position(name))) in pairs:
             joined = f", as in {name}={pairs[name]}{value}" * (flag == "--region")
             raise click.UsageError(
-                f"{flag} has {name} twice, with {pairs[name]!r} and {value!r}; give it once{joined}."
+                f"{flag} has {name} twice, as {pairs[name]!r} and {value!r}; give it once{joined}."
             )
         pairs[name] = value
     return pairs

@@ -86,7 +86,7 @@ class Design:
         return gk.linalg.null_space(additive.design(codes)).rank == len(codes)
 
     def hold(self, value: float | str | None, relative: bool) -> dict[str, float] | None:
-        """Return `fit`'s argument. `relative` says whether the gauge measures from the wild type."""
+        """Return `fit`'s argument. `relative` says if the gauge measures from the wild type."""
         if value is None and relative and self.extrapolates:
             raise click.UsageError(
                 "Every effect is relative to the wild type, and no row measures it. Give its value "

@@ -107,9 +107,8 @@ def fit(
     if wild_type_value == "fit" and design.extrapolates:
         notes.append("The wild type's value is extrapolated; any error in it shifts every effect.")
     if read.unused_errors:
-        notes.append(
-            f"If {' or '.join(map(repr, read.unused_errors))} holds standard errors, give it as --error-column."
-        )
+        names = " or ".join(map(repr, read.unused_errors))
+        notes.append(f"If {names} holds standard errors, give it as --error-column.")
     outputs.say("\n".join(notes[2:]))
 
     result = gk.fit(

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Outputs:
-    """The files that the user asked for. Without `files`, a table goes to stdout, words to stderr."""
+    """The files that the user asked for. With none, a table goes to stdout, words to stderr."""
 
     files: tuple[Path, ...]
     report: Path | None = None

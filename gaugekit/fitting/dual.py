@@ -42,8 +42,7 @@ class Dual:
         self._noise = penalty.proper / self._totals
 
         variances = _apparent_variances(rows, self._prior)
-        interacting = rows.row_sums((rows.orders > 1) * 1.0)[self._first].any()
-        which, low = rows.low(int(interacting))
+        which, low = rows.low(int(rows.interacting(self._first)))
         own = variances[rows.orders]
         own[which] = 0
         rest = rows.row_sums(own)

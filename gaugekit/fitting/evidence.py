@@ -10,12 +10,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from copy import copy
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from gaugekit._checks import count, require_memory
 from gaugekit._matrices import dot
-from gaugekit._types import BoolArray, FloatArray, IntArray
+from gaugekit._types import BoolArray, FloatArray
 from gaugekit.fitting.direct import Direct
 from gaugekit.fitting.noise import Noise
 from gaugekit.fitting.penalty import Penalty
@@ -23,7 +24,7 @@ from gaugekit.fitting.problem import Problem, tempered, typical_weight
 from gaugekit.fitting.rows import MeasuredRows
 from gaugekit.fitting.solver import Solver
 
-FLOOR: Final = 1e-7  # of y's variance: less noise than this counts as none
+_FLOOR = 1e-7  # of y's variance: less noise than this counts as none
 _ROUNDS = 30
 _SETTLED = 0.25  # what a step may still add to the log-likelihood
 _TOLERANCE = 1e-4
@@ -60,11 +61,15 @@ class Evidence:
         seed: int,
         report: Callable[[str], None] | None,
     ) -> None:
+        vectors = 24 + len(penalty.strengths)
+        what = f"Choosing beta for {count(rows.m)} parameters"
+        require_memory(8 * vectors * rows.m, what, "give beta as a number, or use a smaller model")
         self.rows, self.y, self.noise, self._report = rows, y, noise, report
         self.penalty = penalty.at(np.ones(len(penalty.strengths)))
         self.penalized = np.bincount(penalty.groups, penalty.shape, len(penalty.strengths)) > 0
         self._starts: dict[object, FloatArray] = {}
-        self._latest: tuple[Problem, Penalty] | None = None
+        self.latest: tuple[Problem, Penalty, FloatArray, FloatArray] | None = None
+        """The problem, penalty, y and θ of the latest round."""
         rng = np.random.default_rng(seed)
         n_draws = np.clip(10**6 // (rows.m + rows.n + len(rows.columns)), 2, 8)
 
@@ -75,6 +80,7 @@ class Evidence:
             (self.penalty.power(-0.5, signs(rows.m)), signs(rows.n)) for _ in range(n_draws)
         ]
         self.scales = self._scales()
+        self.floor = _FLOOR * self.scales[-1]
 
     def _scales(self) -> FloatArray:
         """Return the variances at which each would account for all of y's by itself."""
@@ -94,7 +100,8 @@ class Evidence:
         total = spread(self.y) if np.ptp(self.y[weights > 0]) else np.square(self.y).max() or 1
         if self.noise.errors is not None:
             total = max(total, 1 / typical_weight(self.noise.weights(0)))
-        return total * np.r_[1 / sizes, typical_weight(weights)]
+        scales: FloatArray = total * np.r_[1 / sizes, typical_weight(weights)]
+        return scales
 
     def _part(self, theta: FloatArray, group: int) -> FloatArray:
         return self.rows.times(theta * (self.penalty.groups == group))
@@ -108,31 +115,10 @@ class Evidence:
         part.noise, part._starts = self.noise.only(rows), {}
         return part
 
-    def standing_out(self) -> tuple[IntArray, FloatArray]:
-        """Return the features that their group's prior does not fit, and how large they are.
-
-        In the latest round, the penalty held each of them back by more of its own standard errors
-        than chance would any of so many. One strong contact among a thousand weak ones is such.
-        """
-        if self._latest is None:
-            return np.zeros(0, np.int64), np.zeros(0)
-        (problem, penalty), theta = self._latest, self._starts["y"]
-        curvature = problem.column_sizes
-        if curvature is None:  # the features are 0 or 1
-            curvature = self.rows.transposed_times(problem.weights)
-        pull, seen = (
-            np.abs(penalty.times(theta)),
-            curvature > 1e-9 * typical_weight(problem.weights) * self.rows.units**2,
-        )
-        which = np.flatnonzero(
-            seen & (pull**2 > (1 + np.sqrt(2 * np.log(len(pull)))) ** 2 * curvature)
-        )
-        return which, np.abs(theta[which]) + pull[which] / curvature[which]
-
     def maximize(self, start: FloatArray, groups: bool, noise: bool) -> Maximum:
         """Move the `groups`' variances, the `noise`'s or both from `start` to their likeliest."""
         free, variances = np.r_[self.penalized & groups, noise], start.copy()
-        floor, reach, before = FLOOR * self.scales[-1], np.inf, np.zeros(free.sum())
+        reach, before = np.inf, np.zeros(free.sum())
         for turn in range(_ROUNDS * free.any()):
             found = self._statistics(variances, free)
             factors, gain = _scoring_step(found, *self._prior(variances, free))
@@ -141,8 +127,7 @@ class Evidence:
                 reach = min(reach, np.abs(before).max()) / 2 if turn > 2 else reach
             before = step = step * min(1, reach / (np.abs(step).max() or 1))
             variances[free] *= np.exp(step)
-            if noise and variances[-1] <= floor:
-                variances[-1] = floor
+            if noise and variances[-1] <= self.floor:
                 return Maximum(variances, False)
             if self._report:
                 self._report(f"choosing beta, round {turn + 1}: log-likelihood {gain:+.3g}")
@@ -166,19 +151,17 @@ class Evidence:
         if self.noise.errors is None:  # with two residuals, the posterior mean of s² is infinite
             return bool(found.expected[-1] > 2.5)
         # Beside known errors, s² must be two standard errors above 0, as they would be were it 0.
-        information = (
-            1 / np.linalg.inv(found.information + 1e-3 * np.eye(len(found.expected)))[-1, -1]
-        )
+        variance = 2 * np.linalg.inv(found.information + 1e-3 * np.eye(len(found.expected)))[-1, -1]
         known_share = 1 - found.information[-1, -1] / found.expected[-1]
-        return bool(np.sqrt(information / 2) > 2 * known_share)
+        return bool(2 * np.sqrt(variance) * known_share < 1)
 
     def _statistics(self, variances: FloatArray, free: BoolArray) -> Statistics:
         """Return the statistics of the `free` variances."""
         rows, penalty = self.rows, self.penalty.at(1 / variances[:-1])
         problem = Problem(rows, self.noise.weights(variances[-1]))
         solver, weights = Solver(problem, penalty), problem.weights
-        self._latest = problem, penalty
-        shares, tolerance = np.zeros(rows.n), _TOLERANCE if penalty.proper else 1e-6
+        shares: FloatArray = np.zeros(rows.n)
+        tolerance = _TOLERANCE if penalty.proper else 1e-6
         if free[-1]:  # then the residuals must be right too, however small
             shares = self.noise.unknown_share(variances[-1])
             shares[problem.heavy] = 0
@@ -191,9 +174,10 @@ class Evidence:
         def overlap(*fits: tuple[FloatArray, FloatArray]) -> FloatArray:
             (theta, residuals), (other, others) = fits[0], fits[-1]
             by_group = np.bincount(penalty.groups, theta * penalty.times(other), len(free) - 1)
-            return np.r_[by_group, dot(shares * residuals, weights * others)][free]
+            return np.append(by_group, dot(shares * residuals, weights * others))[free]
 
         theta, residuals = real = fit(self.y, "y")
+        self.latest = problem, penalty, self.y, theta
         parts = (
             (self._part(theta, k) if k < len(free) - 1 else shares * residuals, k)
             for k in np.flatnonzero(free).tolist()

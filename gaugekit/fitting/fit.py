@@ -84,7 +84,7 @@ def _minimizers(
             if missed > 1e-6 * np.abs(y).max():
                 raise InvalidInputError(
                     f"The model misses a value in hold by {missed:.3g}, since its features cannot "
-                    "give all those values; hold fewer sequences, or add features such as a constant."
+                    "give all those values; hold fewer sequences, or add features."
                 )
     return thetas
 

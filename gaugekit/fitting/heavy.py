@@ -36,7 +36,8 @@ class HeavyRows:
 
     def conditioned(self, errors: FloatArray) -> FloatArray:
         """Return what is left of some columns of errors in θ."""
-        return errors - self._gain @ (self._C @ errors)
+        left: FloatArray = errors - self._gain @ (self._C @ errors)
+        return left
 
     def root(self, root: FloatArray) -> FloatArray:
         """Return a factor of the covariance with the rows' full weights, from one without."""

@@ -116,7 +116,7 @@ class Iterative:
         residual = self._settle(theta, y, pull)
         first = norm(root * residual)
         rounding = 2e-15 * norm(root * problem.rows.transposed_times(problem.weights * np.abs(y)))
-        if start is not None and not self.plain:
+        if start is not None and not self.plain and first > rounding:
             theta = start.copy()
             residual = self._settle(theta, y, pull)
 

@@ -7,133 +7,91 @@ from dataclasses import replace
 
 import numpy as np
 
-from gaugekit._types import BoolArray, FloatArray, IntArray
-from gaugekit.fitting.evidence import FLOOR, Evidence
+from gaugekit._types import FloatArray
+from gaugekit.fitting import groups
+from gaugekit.fitting.evidence import Evidence, Maximum
 from gaugekit.fitting.noise import Noise
 from gaugekit.fitting.penalty import Penalty
-from gaugekit.fitting.problem import Problem
 from gaugekit.fitting.rows import MeasuredRows, MutationRows
-from gaugekit.fitting.sharing import copies, first_of_each, witnesses
+from gaugekit.fitting.sharing import copies, witnesses
 
 Report = Callable[[str], None] | None
 _RELEASES = 3  # times that effects are looked for which their group's prior does not fit
 
 
-def likeliest(
-    rows: MeasuredRows,
-    y: FloatArray,
-    noise: Noise,
-    penalty: Penalty,
-    strengths: FloatArray | None,
-    seed: int,
-    report: Report,
-) -> tuple[Problem, Penalty, float | None]:
-    """Return the weighted problem, the penalty and s. `strengths` may be given beside errors.
+class Likeliest:
+    """Chooses for one phenotype."""
 
-    If nothing tells the noise, or there is none, s is None and the strengths go to 0 in their
-    likeliest ratios. The fit then keeps every effect that was measured.
-    """
-    counted = noise.only(~copies(rows, y, noise.measured))
-    used = counted.measured | noise.held
-    telling = witnesses(rows, used)
-    if strengths is not None:
-        evidence = Evidence(rows, y, counted, penalty, seed, report)
-        with np.errstate(divide="ignore"):
-            extra = _maximum(evidence, telling, 1 / strengths)[-1]
-        return Problem(rows, noise.weights(extra)), penalty.at(strengths), extra**0.5
+    def __init__(
+        self, rows: MeasuredRows, y: FloatArray, noise: Noise, seed: int, report: Report
+    ) -> None:
+        self.rows, self.y, self.noise, self._seed, self._report = rows, y, noise, seed, report
+        self._counted = noise.only(~copies(rows, y, noise.measured))
+        self._used = self._counted.measured | noise.held
+        self._telling = witnesses(rows, self._used)[self._counted.measured]
 
-    grouped = _grouped(rows, used, penalty) if penalty.default else penalty
-    for turn in range(_RELEASES + 1):
-        evidence = Evidence(rows, y, counted, grouped, seed, report)
-        variances = _maximum(evidence, telling, None)
-        noiseless = noise.errors is None and not variances[-1]
-        if noiseless or not penalty.default or turn == _RELEASES:
-            break
-        which, sizes = evidence.standing_out()
-        if not len(which):
-            break
-        grouped = _released(grouped, which, sizes, new_group=turn == 0)
+    def extra_variance(self, penalty: Penalty, given: bool) -> float:
+        """Return s² beside known errors, under `penalty`'s own strengths if they are `given`."""
+        if not self._telling.any():
+            return 0.0
+        evidence = self._evidence(penalty)
+        start = evidence.first_guess()
+        if given:
+            with np.errstate(divide="ignore"):
+                start[:-1] = 1 / penalty.strengths
+        variances, shown = self._noise(evidence, start, groups=not given)
+        return float(variances[-1] * shown)
 
-    extra, found = variances[-1], _folded(grouped.at(1 / variances[:-1]), penalty)
-    if noise.errors is not None:
-        return Problem(rows, noise.weights(extra)), found, extra**0.5
-    problem = Problem(rows, noise.weights(1))
-    if not noiseless:
-        return problem, found.at(extra * found.strengths), extra**0.5
-    ratios = found.diagonal / (found.diagonal.max() or 1)
-    return problem, replace(penalty, shape=ratios, strengths=0 * penalty.strengths), None
+    def choose(self, penalty: Penalty) -> tuple[Penalty, float | None]:
+        """Return the prior's precision, and s².
 
+        Without errors, s² is None if nothing tells it or there is none. The strengths then go to 0
+        in their likeliest ratios, so that the fit keeps every effect that was measured.
+        """
+        rows, no_errors = self.rows, self.noise.errors is None
+        limit = penalty.at(0 * penalty.strengths)
+        one_kind = isinstance(rows, MutationRows) and not rows.interacting(self._used)
+        if no_errors and one_kind and not self._telling.any():  # there are no ratios to find
+            return limit, None
+        split = groups.by_design(rows, self._used, penalty) if penalty.default else penalty
+        spare = len(split.strengths)
+        for turn in range(_RELEASES + 1):
+            evidence = self._evidence(split)
+            variances, shown = self._maximum(evidence)
+            split = split.at(1 / variances[:-1])
+            if no_errors and not shown:
+                return replace(limit, shape=split.diagonal / (split.diagonal.max() or 1)), None
+            if not (penalty.default and evidence.latest) or turn == _RELEASES:
+                break
+            which, sizes = groups.standing_out(*evidence.latest)
+            if not len(which):
+                break
+            split = groups.released(split, which, sizes, spare)
+        return groups.rejoined(split, penalty), float(variances[-1])
 
-def _maximum(evidence: Evidence, telling: BoolArray, given: FloatArray | None) -> FloatArray:
-    """Return each group's variance unless it is `given`, then s², which is 0 unless it is shown."""
-    noise, variances, shown = evidence.noise, evidence.first_guess(), False
-    if given is not None:
-        variances[:-1] = given
-    if telling[noise.measured].all():
-        variances, shown = evidence.maximize(variances, groups=given is None, noise=True)
-        if shown:
-            return variances
-    elif telling[noise.measured].any():  # by their least squares, in which no prior has a say
-        unpenalized = np.r_[np.full(len(variances) - 1, np.inf), variances[-1]]
-        few, shown = evidence.only(telling).maximize(unpenalized, groups=False, noise=True)
-        variances[-1] = few[-1]
-    noiseless = not shown and noise.errors is None
-    if not shown:
-        variances[-1] = FLOOR * evidence.scales[-1] if noiseless else 0
-    # Without noise only the groups' ratios matter.
-    if given is None and evidence.penalized.sum() > noiseless:
-        variances = evidence.maximize(variances, groups=True, noise=False).variances
-    variances[-1] *= shown
-    return variances
+    def _evidence(self, penalty: Penalty) -> Evidence:
+        return Evidence(self.rows, self.y, self._counted, penalty, self._seed, self._report)
 
+    def _noise(self, evidence: Evidence, start: FloatArray, groups: bool) -> Maximum:
+        """Fit s² to the measurements that can tell it. Only if all can do the `groups` move."""
+        if self._telling.all():
+            return evidence.maximize(start, groups, noise=True)
+        if not self._telling.any():
+            return Maximum(start, False)
+        # A few speak by their least-squares residuals, in which no prior has a say.
+        few = self._counted.measured.copy()
+        few[few] = self._telling
+        unpenalized = np.r_[np.full(len(start) - 1, np.inf), start[-1]]
+        variances, shown = evidence.only(few).maximize(unpenalized, groups=False, noise=True)
+        return Maximum(np.r_[start[:-1], variances[-1]], shown)
 
-def _grouped(rows: MeasuredRows, used: BoolArray, penalty: Penalty) -> Penalty:
-    """Return the penalty with a group for each set of features that share a variance."""
-    if rows.orders is None:
-        return _by_frequency(rows, used, penalty)
-    return _by_kind(rows, used, penalty) if isinstance(rows, MutationRows) else penalty
-
-
-def _by_frequency(rows: MeasuredRows, used: BoolArray, penalty: Penalty) -> Penalty:
-    """Where features declare no orders, let how many sequences have each one stand in for that."""
-    counts = rows.column_sums(first_of_each(rows, used) * 1.0).clip(1)
-    _, groups, sizes = np.unique(
-        np.rint(np.log(counts.max() / counts) / np.log(6)), return_inverse=True, return_counts=True
-    )
-    largest_first = np.argsort(np.argsort(-sizes))
-    return replace(penalty, groups=largest_first[groups], strengths=np.ones(len(sizes)))
-
-
-def _by_kind(rows: MutationRows, used: BoolArray, penalty: Penalty) -> Penalty:
-    """In a scan, give patterns with a wild-type character a variance apart from those without.
-
-    Many variants share the first kind and few the second, which are the effects that get read.
-    Under one variance the first would decide it for both, and could erase the second.
-    """
-    if penalty.groups.max() < 2:
-        return penalty
-    ample = first_of_each(rows, used).sum() > 1.5 * rows.embedding.layout.rank
-    if ample or not rows.is_scan:  # the prior hardly matters, or there is only one kind
-        return penalty
-    top = len(penalty.strengths) - 1
-    shared = rows.embed(np.ones(rows.m)) == 0
-    return replace(penalty, groups=penalty.groups + top * shared, strengths=np.ones(2 * top + 1))
-
-
-def _released(penalty: Penalty, which: IntArray, sizes: FloatArray, new_group: bool) -> Penalty:
-    """Move the features `which` to the last group, where each has a variance like its size²."""
-    groups, shape, n = (
-        penalty.groups.copy(),
-        penalty.shape.copy(),
-        len(penalty.strengths) + new_group,
-    )
-    groups[which], shape[which] = n - 1, sizes**-2
-    return replace(penalty, groups=groups, shape=shape, strengths=np.ones(n))
-
-
-def _folded(found: Penalty, penalty: Penalty) -> Penalty:
-    """Return the same D with `penalty`'s groups, so that there is a strength for each order."""
-    own = penalty.at(found.strengths[: len(penalty.strengths)])
-    if len(found.strengths) == len(own.strengths):
-        return own
-    return replace(own, shape=found.diagonal / own.strengths[own.groups])
+    def _maximum(self, evidence: Evidence) -> Maximum:
+        variances, shown = found = self._noise(evidence, evidence.first_guess(), groups=True)
+        if shown and self._telling.all():
+            return found
+        noiseless = not shown and self.noise.errors is None
+        if not shown:
+            variances[-1] = evidence.floor if noiseless else 0
+        if evidence.penalized.sum() > noiseless:  # without noise, only their ratios matter
+            variances = evidence.maximize(variances, groups=True, noise=False).variances
+        return Maximum(variances, shown)

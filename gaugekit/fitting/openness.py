@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gaugekit._matrices import times
+from gaugekit._rounding import DOUBLE
 from gaugekit._types import BoolArray, FloatArray
 from gaugekit.errors import ConvergenceError, TooLargeError
 from gaugekit.fitting.penalty import default_penalty
@@ -17,7 +18,6 @@ from gaugekit.fitting.solver import Solver
 from gaugekit.linalg.elimination import survey
 from gaugekit.linalg.nullspace import null_space_of_chunks, sparse_null_space
 from gaugekit.linalg.result import NullSpace
-from gaugekit.linalg.rounding import DOUBLE
 from gaugekit.projection import Projection
 
 PROBES = 3  # random directions; each alone decides every parameter, almost surely
@@ -59,7 +59,7 @@ def quickly_open(rows: MeasuredRows, used: BoolArray) -> Directions | None:
     if R.shape[0] < used.sum():
         return None
     null = sparse_null_space(R, survey(R, rows.rounding), budget=2**18 + 4 * R.nnz)
-    return null and _mixed(rows, null)
+    return None if null is None else _mixed(rows, null)
 
 
 def open_directions(rows: MeasuredRows, used: BoolArray) -> Directions:

@@ -98,7 +98,7 @@ class Posterior:
         if self.exact:
             require_memory(40 * rows.m**2, "The dependence on the penalty", "use a smaller model")
             root, draws = self._direct.root, np.diag(1 / units)
-            lost = draws - times(root, times(root.T, self.problem.gram / units))
+            lost: FloatArray = draws - times(root, times(root.T, self.problem.gram / units))
             if heavy := self._solver.heavy_rows():
                 lost = heavy.conditioned(lost)
             missed, whole = squares(projection, lost), squares(projection, draws)
@@ -110,4 +110,5 @@ class Posterior:
                 missed += squares(projection, lost[:, None])
                 whole += squares(projection, draw[:, None])
         # A parameter that the gauge itself sets to 0 depends on nothing.
-        return np.minimum(missed / np.maximum(whole, 1e-18 / units**2), 1)
+        shares: FloatArray = np.minimum(missed / np.maximum(whole, 1e-18 / units**2), 1)
+        return shares

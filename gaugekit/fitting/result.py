@@ -59,12 +59,9 @@ class Fit(Generic[Value]):
 
         Under "auto" each of several phenotypes has its own, along a last axis.
         """
-        each = [choice.beta for choice in self._choices]
-        return (
-            np.transpose(each)
-            if self._data.shape and self._choices[0].method == "auto"
-            else each[0]
-        )
+        if self._data.shape and self._choices[0].method == "auto":
+            return np.array([choice.beta for choice in self._choices]).T
+        return self._choices[0].beta
 
     @cached_property
     def library(self) -> Library:
@@ -123,7 +120,7 @@ class Fit(Generic[Value]):
 
     @cached_property
     def free(self) -> BoolArray:
-        """Which parameters the gauge leaves free, (M,). It sets the others to 0, whatever the data."""
+        """Which parameters the gauge leaves free, (M,). It sets the others to 0."""
         units = self._data.rows.units
         anywhere = np.random.default_rng(0).standard_normal((len(units), PROBES)) / units[:, None]
         return read_only(~Directions(anywhere, units, 1e-12).unmoved(self._projection))
@@ -142,7 +139,8 @@ class Fit(Generic[Value]):
         """
         samples, choices = whole_number(samples, "samples", 1), dict.fromkeys(self._choices)
         each = [choice.posterior.dependence(self._projection, samples) for choice in choices]
-        return np.array(each).max(axis=0)
+        most: FloatArray = np.max(each, axis=0)
+        return most
 
     @cached_property
     def noise(self) -> Value:
@@ -187,7 +185,7 @@ class Fit(Generic[Value]):
         scales, samples = self._scales(noise), whole_number(samples, "samples", 1)
         errors = np.empty((self._data.rows.m, len(scales)))
         for choice in dict.fromkeys(self._choices):
-            own = [one is choice for one in self._choices]
+            own = np.array([one is choice for one in self._choices])
             deviations = np.sqrt(choice.posterior.variances(self._projection, samples))
             errors[:, own] = np.outer(deviations * self.free, scales[own])
             errors[np.ix_(choice.posterior.unbounded(self._projection), own)] = np.inf
@@ -241,17 +239,14 @@ class Fit(Generic[Value]):
         asked = choices[0].method == "cv" or "held_out_r_squared" in vars(self)
         if asked and self.held_out_r_squared is not None:
             quality += f"; held out: {numbers(self.held_out_r_squared, 4)}"
-        held = zip(
-            self.model.space.decode(data.codes[data.noise.held]),
-            data.Y.T[data.noise.held],
-            strict=True,
-        )
+        held, n = data.noise.held, data.noise.measured.sum()
+        values = zip(self.model.space.decode(data.codes[held]), data.Y.T[held], strict=True)
         lines = [
-            f"Fitted {data.rows.m:,} parameters to {plural(data.noise.measured.sum(), 'measurement')}.",
-            *(f"Held {brief(sequence)} at {numbers(values, 6)}" for sequence, values in held),
+            f"Fitted {plural(data.rows.m, 'parameter')} to {plural(n, 'measurement')}.",
+            *(f"Held {brief(sequence)} at {numbers(value, 6)}" for sequence, value in values),
             f"Gauge: {self.gauge!r}",
             penalty_line(choices),
-            *noise_lines(choices, self._residuals),
+            *noise_lines(choices),
             quality,
         ]
         determined = self.determined if data.openness.if_quick() else None

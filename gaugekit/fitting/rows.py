@@ -15,10 +15,10 @@ from scipy.sparse import csr_array
 
 from gaugekit._checks import count, require_memory
 from gaugekit._matrices import as_rows, with_values
+from gaugekit._rounding import DOUBLE, rounding_of
 from gaugekit._types import BoolArray, FloatArray, Indices, IntArray, Rows
 from gaugekit.design import design_chunks, feature_orders, rounding, stacked_design
 from gaugekit.linalg.gram import lower_gram
-from gaugekit.linalg.rounding import DOUBLE, rounding_of
 from gaugekit.onehot.embedding import OneHotEmbedding
 from gaugekit.onehot.layout import Layout
 from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
@@ -87,7 +87,8 @@ class MeasuredRows:
                 scatter(*parts, y, sums[i], self.n * i // n_parts, self.n * (i + 1) // n_parts)
 
         run_split(add, n_parts, work)
-        return sums.sum(axis=0) if n_parts > 1 else sums[0]
+        total: FloatArray = sums.sum(axis=0) if n_parts > 1 else sums[0]
+        return total
 
     @cached_property
     def groups(self) -> IntArray:
@@ -105,7 +106,7 @@ class MeasuredRows:
 
     def seen(self, used: BoolArray) -> BoolArray:
         """Return which features some `used` row has."""
-        return self.from_reduced(self.column_sums(used * 1.0)) != 0
+        return self.power_sums(used * 1.0, 0) > 0
 
     def reduced(self, weights: FloatArray) -> Iterator[tuple[Rows, FloatArray]]:
         """Yield the rows of R that have positive weight, and their weights, piece by piece."""
@@ -134,10 +135,14 @@ class MeasuredRows:
         gram.flat[:: self.m + 1] /= 2
         return self.from_reduced(self.from_reduced(gram).T.copy())
 
+    def power_sums(self, y: FloatArray, power: int) -> FloatArray:
+        """Return Xᵀy with X's entries raised to `power`."""
+        values = None if self.values is None else self.values.astype(np.float64) ** power
+        return self.from_reduced(self.column_sums(y, values))
+
     def column_sizes(self, weights: FloatArray) -> FloatArray | None:
         """Return the diagonal of XᵀWX, if the features have units to even out."""
-        entries = np.repeat(weights, np.diff(self.pointers)) * np.square(self.values)  # type: ignore[arg-type]
-        return np.bincount(self.columns, entries, self.m).astype(np.float64)
+        return None if self.values is None else self.power_sums(weights, 2)
 
     def low(self, order: int) -> tuple[IntArray, MeasuredRows]:
         """Return the features of order 0, or perhaps up to `order`, and their rows."""
@@ -172,6 +177,10 @@ class MutationRows(MeasuredRows):
     def is_scan(self) -> bool:
         return is_scan(self._frequencies, self.reference)
 
+    def interacting(self, used: BoolArray) -> bool:
+        """Return whether any `used` row has mutations at both sites of a pair with parameters."""
+        return bool(self.row_sums((self.orders > 1) * 1.0)[used].any())
+
     def to_reduced(self, theta: FloatArray) -> FloatArray:
         return self._sweep.apply(theta)
 
@@ -190,9 +199,6 @@ class MutationRows(MeasuredRows):
         gram, unseen = super().gram(weights), ~self.seen(weights > 0)
         gram[unseen] = gram[:, unseen] = 0
         return gram
-
-    def column_sizes(self, weights: FloatArray) -> None:
-        return None
 
     def low(self, order: int) -> tuple[IntArray, MeasuredRows]:
         return (
@@ -224,7 +230,7 @@ def measured_rows(embedding: Embedding, codes: IntArray) -> MeasuredRows:
         X.eliminate_zeros()  # an entry says that a sequence has the feature
         return MeasuredRows(X, feature_orders(embedding), rounding(embedding))
     reference = _frequencies(embedding.space, codes).argmax(axis=1)
-    return MutationRows(embedding.layout, codes, reference)  # type: ignore[arg-type]
+    return MutationRows(embedding.layout, codes, reference)
 
 
 def _frequencies(space: SequenceSpace, codes: Indices) -> FloatArray:

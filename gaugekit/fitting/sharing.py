@@ -21,7 +21,8 @@ def first_of_each(rows: MeasuredRows, used: BoolArray) -> BoolArray:
     index = np.flatnonzero(used)
     first = np.full(rows.n, rows.n)
     np.minimum.at(first, rows.groups[index], index)
-    return first[rows.groups] == np.arange(rows.n)
+    chosen: BoolArray = first[rows.groups] == np.arange(rows.n)
+    return chosen
 
 
 def copies(rows: MeasuredRows, y: FloatArray, used: BoolArray) -> BoolArray:
@@ -70,4 +71,5 @@ def predictable(rows: MeasuredRows, training: BoolArray) -> BoolArray:
     """
     counts = rows.column_sums(training * 1.0)
     particular = (counts > 0) & (2 * counts <= training.sum())
-    return (rows.row_sums((counts == 0) * 1.0) == 0) | (rows.row_sums(particular * 1.0) > 0)
+    new = rows.row_sums((counts == 0) * 1.0) > 0
+    return ~new | (rows.row_sums(particular * 1.0) > 0)

@@ -92,19 +92,18 @@ def _method(
     rows, weights = problem.rows, problem.weights
     if rows.m <= _ALWAYS:
         return Direct(problem, penalty)
+    weakest = 0.0  # the penalty that the steps on θ must feel; it is known for sparse features
     if isinstance(rows, MutationRows) and penalty.metric is None:
-        # The steps on θ solve the additive part exactly, unless there is no other.
+        # They solve the additive part exactly, unless there is no other.
         weakest = penalty.diagonal[rows.orders >= min(2, rows.orders.max())].min()
-        if weakest < _WEAK * weights.sum() / np.count_nonzero(weights) and _suits_dual(
-            rows, weights > 0, penalty
-        ):
+        weak = weakest < _WEAK * weights.sum() / np.count_nonzero(weights)
+        if weak and _suits_dual(rows, weights > 0, penalty):
             return Dual(problem, penalty, report)
-        if weakest > 1e-3 * weights.max():
-            return Iterative(problem, penalty, report)
     elif penalty.metric is None and penalty.proper and 20 * len(rows.columns) < rows.n * rows.m:
-        if np.median(penalty.diagonal / rows.units**2) > 1e-3 * weights.max():
-            return Iterative(problem, penalty, report)
-    return Direct(problem, penalty) if rows.m <= MAX_EXACT else Iterative(problem, penalty, report)
+        weakest = float(np.median(penalty.diagonal / rows.units**2))
+    if rows.m <= MAX_EXACT and weakest <= 1e-3 * weights.max():
+        return Direct(problem, penalty)
+    return Iterative(problem, penalty, report)
 
 
 def _suits_dual(rows: MutationRows, used: BoolArray, penalty: Penalty) -> bool:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
+from gaugekit._checks import real_array
 from gaugekit._types import FloatArray
 from gaugekit.fitting.data import Data
-from gaugekit.fitting.likeliest import Report, likeliest
+from gaugekit.fitting.likeliest import Likeliest, Report
 from gaugekit.fitting.penalty import Penalty, given_strengths
 from gaugekit.fitting.posterior import Posterior
 from gaugekit.fitting.problem import Problem
@@ -27,7 +27,8 @@ class Choice:
     penalty: Penalty
     noise: float | None
     """s, unless it is left to the residuals."""
-    method: Literal["given", "auto", "cv"]
+    method: str
+    """How the strengths came about: "given", "auto" or "cv"."""
     by_order: bool
     seed: int
 
@@ -50,25 +51,32 @@ def choose(
     data: Data, beta: object, penalty: Penalty, by_order: bool, seed: int, report: Report
 ) -> list[Choice]:
     """Return a choice per phenotype. `by_order` says whether the penalty's groups are orders."""
-    method = beta if isinstance(beta, str) and beta in ("auto", "cv") else "given"
-    given = None
+    rows, method = data.rows, beta if isinstance(beta, str) and beta in ("auto", "cv") else "given"
     if method == "given":
-        given = given_strengths(beta, penalty, by_order)
-        by_order = by_order and (isinstance(beta, Mapping) or np.ndim(beta) > 0)
-    found: list[tuple[Problem, Penalty, float | None]]
-    if method == "auto" or data.noise.errors is not None:
-        found = [
-            likeliest(data.rows, y, noise, penalty, given, seed, report)
-            for y, noise in zip(data.Y, data.noises, strict=True)
-        ]
-    else:
-        shared = penalty if given is None else penalty.at(given)
-        found = [(Problem(data.rows, data.noise.weights(1)), shared, None)] * len(data.Y)
+        penalty = penalty.at(given_strengths(beta, penalty, by_order))
+        by_order = by_order and (isinstance(beta, Mapping) or real_array(beta, "beta").ndim > 0)
+    relative = Problem(rows, data.noise.weights(1))
+    found: list[tuple[Problem, Penalty, float | None]] = []
+    for y, noise in zip(data.Y, data.noises, strict=True):
+        own, variance = penalty, None
+        if method == "auto":
+            own, variance = Likeliest(rows, y, noise, seed, report).choose(penalty)
+        elif noise.errors is not None:
+            variance = Likeliest(rows, y, noise, seed, report).extra_variance(
+                own, method == "given"
+            )
+        if variance is None:
+            found.append((relative, own, None))
+        elif noise.errors is None:  # the weights stay relative, so beta carries the noise
+            found.append((relative, own.at(variance * own.strengths), variance**0.5))
+        else:
+            found.append((Problem(rows, noise.weights(variance)), own, variance**0.5))
     if method == "cv":
         folds = Folds([problem for problem, _, _ in found], data.Y, data.noise.measured, seed)
         best = cross_validate(folds, penalty, report)
         found = [(problem, best, noise) for problem, _, noise in found]
     if method != "given":
         by_order = by_order and any(own.strengths.any() for _, own, _ in found)
+    # Phenotypes with the same problem and penalty share one choice, and so one posterior.
     made = {one: Choice(data, *one, method, by_order, seed) for one in found}
     return [made[one] for one in found]

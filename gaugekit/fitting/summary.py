@@ -23,16 +23,18 @@ def penalty_line(choices: list[Choice]) -> str:
         how = ", since too few sequences share their effects to choose it"
         if first.method == "auto":
             how = ", since there is no estimate of the noise to weigh effects against"
-    return f"Penalty: beta = {beta}{' by order' * first.by_order}{how}"
+    return f"Penalty: beta = {beta}{' by order' * (np.size(first.beta) > 2)}{how}"
 
 
-def noise_lines(choices: list[Choice], residuals: FloatArray) -> list[str]:
+def noise_lines(choices: list[Choice]) -> list[str]:
     """Say what is known of the noise without further work."""
     data, known = choices[0].data, [choice.noise for choice in choices if choice.noise is not None]
     if data.noise.errors is not None:
         return [f"Noise: the known errors{f', and {numbers(known, 3)} beyond them' * any(known)}"]
     if len(known) == len(choices):
-        return [f"Noise: {numbers(known, 3)}, the standard deviation that the data show"]
+        return [
+            f"Noise: {numbers(known, 3)}, a standard deviation that includes what the model misses"
+        ]
     if choices[0].method == "given" or all(choice.penalty.strengths.any() for choice in choices):
         return []
     return [

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Final
+from typing import Final, cast
 
 import numpy as np
 from scipy.sparse import issparse, vstack
 
 from gaugekit._checks import count, non_negative
 from gaugekit._matrices import sparse_matrix
+from gaugekit._rounding import DOUBLE, EPSILON, is_whole, refuse_residue
 from gaugekit._types import FloatArray, MatrixLike, Rows
 from gaugekit.errors import InvalidInputError, TooLargeError
 from gaugekit.linalg.elimination import Survey, exact_null_space, float_null_space, survey
 from gaugekit.linalg.factorization import factored_null_space
 from gaugekit.linalg.result import NullSpace, row_errors
-from gaugekit.linalg.rounding import DOUBLE, EPSILON, is_whole, refuse_residue
 
 MAX_COLUMNS: Final = 2**25
 MAX_ROWS: Final = 2**28  # in one chunk
@@ -37,7 +37,7 @@ def null_space(X: MatrixLike | Iterable[MatrixLike], tolerance: float | None = N
     chunked = isinstance(X, Iterable) and not (issparse(X) or hasattr(X, "__array__"))
     if isinstance(X, list | tuple):
         chunked = bool(X) and getattr(X[0], "ndim", 1) == 2
-    return null_space_of_chunks(X if chunked else [X], tolerance)  # type: ignore[arg-type]
+    return null_space_of_chunks(cast("Iterable[MatrixLike]", X if chunked else [X]), tolerance)
 
 
 def null_space_of_chunks(

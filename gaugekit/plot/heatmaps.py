@@ -14,6 +14,7 @@ from gaugekit.analysis.averaging import Over
 from gaugekit.analysis.variance import variance_components
 from gaugekit.errors import InvalidInputError, TooLargeError
 from gaugekit.fitting.result import Fit
+from gaugekit.onehot.layout import layout_of
 from gaugekit.plot.common import (
     COLOURS,
     LINE,
@@ -53,9 +54,8 @@ def _draw(
     cell = min(room(ax.yaxis, values.shape[0]), room(ax.xaxis, values.shape[1]), 16)
     veil = np.zeros((*values.shape, 4), np.float32)
     if crossed := cell >= _LEAST_CROSS:
-        ax.scatter(
-            columns, rows, (0.7 * cell) ** 2, "black", marker="x", linewidths=cell / 18, zorder=3
-        )
+        inks = np.where(doubts[rows, columns] == UNSEEN, "0.45", "0").tolist()
+        ax.scatter(columns, rows, (0.7 * cell) ** 2, inks, marker="x", lw=cell / 18, zorder=3)
     else:
         veil[rows, columns] = 0, 0.6, 0.3, 0.55  # a green that the scale lacks
     veil[doubts == UNSEEN] = 0.62, 0.62, 0.62, 1
@@ -84,12 +84,13 @@ def _sites(ax: Axes, model: Subject, limit: float | None, outside: bool) -> Axes
     image = _draw(ax, values, by_site(doubts), limit)
     label(ax.xaxis, shown.space.positions)
     label(ax.yaxis, characters(shown))
-    ax.set_xlabel("position")
+    keys = ["light grey: not in the model"] * bool(np.isnan(by_site(shown)).any())
     if (wild := wild_type(shown)) is not None:
         rows, columns = np.nonzero(wild)
         size = min(room(ax.xaxis, shown.space.length), 9) / 1.7
         ax.scatter(columns, rows, size**2, "black", linewidths=0, label="wild type")
-        ax.set_xlabel("position (● wild type)")
+        keys.insert(0, "● wild type")
+    ax.set_xlabel("position" + f" ({'; '.join(keys)})" * bool(keys), wrap=True)
     return image
 
 
@@ -130,7 +131,7 @@ def gauges(model: Subject, gauges: Mapping[str, Gauge], *, outside: bool = False
 def pairwise(model: Subject, *positions: Position, ax: Axes | None = None) -> Axes:
     """Draw the pair parameters: one table for two `positions`, or all among more, or among all."""
     shown, undecided = split(model)
-    space = shown.space
+    space, hierarchy = shown.space, layout_of(shown.embedding, "A plot").hierarchy
     sites = space.sites(positions or space.positions)
     if len(sites) < 2:
         raise InvalidInputError(f"positions is {positions or space.positions}; give two or more.")
@@ -146,7 +147,8 @@ def pairwise(model: Subject, *positions: Position, ax: Axes | None = None) -> Ax
         for j, column in enumerate(columns[i:], i):
             pair = space.positions[row], space.positions[column]
             cells = grids[:, tops[i] : tops[i + 1], lefts[j] : lefts[j + 1]]
-            cells[:] = shown.table(*pair), undecided.table(*pair)
+            if pair in hierarchy:
+                cells[:] = shown.table(*pair), undecided.table(*pair)
     side = min(12 if tops[-1] <= 105 else 9, 2.5 + 0.11 * tops[-1])
     ax = axes(ax, side + 1, side)
     image = _draw(ax, *grids)

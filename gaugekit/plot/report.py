@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from gaugekit._checks import parameters
+from gaugekit._checks import parameters, plural
 from gaugekit._files import PathLike, replacing
 from gaugekit._types import FloatArray
 from gaugekit.analysis.averaging import model_of
@@ -19,9 +19,10 @@ from gaugekit.analysis.effects import largest_parameters
 from gaugekit.design import feature_name, feature_orders
 from gaugekit.fitting.result import Fit
 from gaugekit.model import Model
+from gaugekit.onehot.embedding import OneHotEmbedding
 from gaugekit.plot import heatmaps, summaries
 from gaugekit.plot.common import UNSEEN, Subject, by_site, characters, in_region, split, wild_type
-from gaugekit.protocols import Gauge
+from gaugekit.protocols import Embedding, Gauge
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
@@ -95,8 +96,9 @@ def _pictures(subject: Subject, gauges: Mapping[str, Gauge] | None) -> Iterator[
         over = "the gauge's distribution" if hasattr(model.gauge, "distribution") else over
         yield f"Variance by order, over {over}", summaries.variance(subject)
         yield "Variance of each pair of sites", heatmaps.couplings(subject)
-        if space.sizes.sum() <= 200:
-            yield "Pair interactions", heatmaps.pairwise(subject)
+        varied = [at for at, size in zip(space.positions, space.sizes, strict=True) if size > 1]
+        if len(varied) > 1 and space.sizes[space.sizes > 1].sum() <= 200:
+            yield "Pair interactions", heatmaps.pairwise(subject, *varied)
 
 
 def _fit_pictures(fit: Fit[float] | Fit[FloatArray]) -> Iterator[tuple[str, Axes]]:
@@ -112,11 +114,17 @@ def _directions(subject: Subject) -> str:
     model, doubts = split(subject)
     if (wild := wild_type(model)) is None:
         return ""
-    effects = by_site(model)[~wild & (by_site(doubts) < UNSEEN)]
-    higher = int((effects > 0).sum())
+    # Count the determined ones, or else those that other variants have.
+    doubt = by_site(doubts)
+    least = np.nanmin(doubt[~wild], initial=UNSEEN)
+    effects = by_site(model)[~wild & (doubt == least)]
+    if least == UNSEEN:
+        return ""
+    higher, inferred = int((effects > 0).sum()), ", none measured alone" * bool(least)
     return (
-        f"<p>Of {len(effects):,} single mutations, {higher:,} ({higher / max(len(effects), 1):.0%}) "
-        f"have an effect above 0. The wild type's value is {model.coefficient({}):.3g}.</p>"
+        f"<p>Of {plural(len(effects), 'single mutation')}{inferred}, {higher:,} "
+        f"({higher / len(effects):.0%}) have an effect above 0. The wild type's value is "
+        f"{model.coefficient({}):.3g}.</p>"
     )
 
 
@@ -141,7 +149,7 @@ def _effects(subject: Subject, errors: FloatArray | None) -> str:
     for order in [None] if orders is None else range(1, orders.max() + 1):
         top = largest_parameters(subject, 20 if orders is None else 12, order)  # type: ignore[misc]
         columns = {
-            "Parameter": [feature_name(model.embedding, i) for i in top],
+            "Parameter": [_name(model.embedding, i) for i in top],
             "Value": [f"{model.theta[i].mean():+.3g}" for i in top],
         }
         if errors is not None:
@@ -155,6 +163,14 @@ def _effects(subject: Subject, errors: FloatArray | None) -> str:
         if rows:
             tables.append(f"<table>{caption}{_row('th', columns)}{''.join(rows)}</table>")
     return "".join(tables) or "<p>There are none.</p>"
+
+
+def _name(embedding: Embedding, index: int) -> str:
+    """Return a feature's name, with a position kept apart from a character that is a digit."""
+    if not isinstance(embedding, OneHotEmbedding):
+        return feature_name(embedding, index)
+    pattern = embedding.pattern(index).items()
+    return ":".join(f"{at}{'=' * c[0].isdigit()}{c}" for at, c in pattern)
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:

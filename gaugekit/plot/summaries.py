@@ -98,7 +98,7 @@ def measured(
     else:
         cells = ax.hexbin(x, y, gridsize=70, bins="log", cmap="viridis", linewidths=0.1)
         ax.figure.colorbar(cells, ax=ax, label="sequences", shrink=0.8)
-    ax.axline((y[0], y[0]), slope=1, color="0.5", linewidth=0.8)
+    ax.axline((x.mean(), x.mean()), slope=1, color="0.5", linewidth=0.8)
     ax.set(
         xlabel="predicted" if order is None else f"predicted by orders up to {order}",
         ylabel="measured",

@@ -8,11 +8,11 @@ from collections.abc import Callable
 import numpy as np
 
 from gaugekit._matrices import times
+from gaugekit._rounding import SINGLE, rounding_of
 from gaugekit._types import FloatArray
 from gaugekit.design import checked_design, rounding
 from gaugekit.explicit import to_matrix
 from gaugekit.freedom import freedom_space
-from gaugekit.linalg.rounding import SINGLE, rounding_of
 from gaugekit.model import projection_of
 from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
 from gaugekit.protocols import Embedding, Gauge

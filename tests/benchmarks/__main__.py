@@ -3,7 +3,16 @@
 import importlib
 import sys
 
-NAMES = ["fixing", "null_spaces", "fitting", "analysis", "files", "shapes", "operations"]
+NAMES = [
+    "fixing",
+    "null_spaces",
+    "fitting",
+    "defaults",
+    "analysis",
+    "files",
+    "shapes",
+    "operations",
+]
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

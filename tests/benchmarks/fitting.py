@@ -42,9 +42,9 @@ if not REFERENCE.exists():
     del CASES["amyloid scan"]
 
 
-def ours(alphabet, sequences, y, beta=1):
+def ours(alphabet, sequences, y):
     embedding = pairwise(gk.SequenceSpace(alphabet, len(sequences[0])))
-    fit = gk.fit(embedding, sequences, y, gauge=ZeroSum(), beta=beta)
+    fit = gk.fit(embedding, sequences, y, gauge=ZeroSum(), beta=1)
     return fit.model, fit
 
 
@@ -93,21 +93,6 @@ def fastest_peer(data, X):
     return min(found, default=(PATIENCE, None, None))
 
 
-def held_out(name, alphabet, sequences, y):
-    """Five outer folds. Ridge predicts what one beta does, and picks it on those very folds."""
-    fold, sequences = np.random.default_rng(1).permutation(len(y)) % 5, np.array(sequences)
-    alphas, errors, taken = np.logspace(-1, 2, 13), np.zeros(14), 0
-    for i in range(5):
-        train, fits = (alphabet, sequences[fold != i].tolist(), y[fold != i]), []
-        taken += once(lambda train=train, fits=fits: fits.append(ours(*train, beta="cv")[0])) / 5
-        for j, model in enumerate(fits + [ours(*train, beta=alpha)[0] for alpha in alphas]):
-            errors[j] += np.sum((y[fold == i] - model.predict(sequences[fold == i])) ** 2)
-    default, *ridge = 1 - errors / (len(y) * y.var())
-    row(
-        name, f"{default:.5f}", shown(taken), f"{max(ridge):.5f}", f"{alphas[np.argmax(ridge)]:.3g}"
-    )
-
-
 def main():
     header("Data", "Size", "gaugekit", "Its relative gradient", "scikit-learn", "Faster by")
     for name, make in CASES.items():
@@ -135,6 +120,3 @@ def main():
             times(large / small),
             f"{peak_bytes(olson) / 1e6:.0f}",
         )
-    header("Data", "Test R², default fit", "Its time", "Test R², best ridge", "Its α")
-    for name in sorted(CASES.keys() & {"amyloid scan", "GB1"}):
-        held_out(name, *CASES[name]())

@@ -48,5 +48,5 @@ def refuse_residue(largest: FloatArray, rounding: float, name: Callable[[int], s
                 raise InvalidInputError(
                     f"{name(int(np.argmax(largest == size)))} is never larger than {size:.1e}, "
                     "which beside the other columns is the size of rounding error, as in sin(π). "
-                    "If it should be 0, set it to 0 or remove it. If it is real, give it larger units."
+                    "If it should be 0, set it to 0 or remove it. If it is real, scale it up."
                 )

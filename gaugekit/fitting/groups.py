@@ -1,0 +1,85 @@
+"""Which features share a prior variance, when the penalty is ours to choose.
+
+To begin with, each order does. A group is split where one variance would be decided by some of
+its features and misjudge the others.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from gaugekit._types import BoolArray, FloatArray, IntArray
+from gaugekit.fitting.penalty import Penalty
+from gaugekit.fitting.problem import Problem, typical_weight
+from gaugekit.fitting.rows import MeasuredRows, MutationRows
+from gaugekit.fitting.sharing import first_of_each
+
+
+def by_design(rows: MeasuredRows, used: BoolArray, penalty: Penalty) -> Penalty:
+    """Return the penalty with the groups that the measured sequences call for."""
+    if rows.orders is None:
+        return _by_frequency(rows, used, penalty)
+    return _by_kind(rows, used, penalty) if isinstance(rows, MutationRows) else penalty
+
+
+def _by_frequency(rows: MeasuredRows, used: BoolArray, penalty: Penalty) -> Penalty:
+    """Where features declare no orders, let how many sequences have each one stand in for that."""
+    counts = rows.column_sums(first_of_each(rows, used) * 1.0).clip(1)
+    rarity = np.rint(np.log(counts.max() / counts) / np.log(6))
+    _, groups, sizes = np.unique(rarity, return_inverse=True, return_counts=True)
+    largest_first = np.argsort(np.argsort(-sizes))
+    return replace(penalty, groups=largest_first[groups], strengths=np.ones(len(sizes)))
+
+
+def _by_kind(rows: MutationRows, used: BoolArray, penalty: Penalty) -> Penalty:
+    """In a scan, set patterns with a wild-type character apart from patterns of mutations.
+
+    Many variants share the first kind and few the second, which are the effects that get read.
+    """
+    top = len(penalty.strengths) - 1
+    ample = first_of_each(rows, used).sum() > 1.5 * rows.embedding.layout.rank
+    if ample or not (rows.is_scan and rows.interacting(used)):
+        return penalty
+    shared = rows.embed(np.ones(rows.m)) == 0
+    return replace(penalty, groups=penalty.groups + top * shared, strengths=np.ones(2 * top + 1))
+
+
+def standing_out(
+    problem: Problem, penalty: Penalty, y: FloatArray, theta: FloatArray
+) -> tuple[IntArray, FloatArray]:
+    """Return the features that their group's prior does not fit, and how large they are.
+
+    The penalty holds each of them back by more of its standard errors than chance would any of
+    so many. One strong contact among a thousand weak ones is such. One bad measurement is not,
+    unless it is a feature's only one: the others that have the feature must agree.
+    """
+    rows, w, pull = problem.rows, problem.weights, penalty.times(theta)
+    limit = (1 + np.sqrt(2 * np.log(rows.m))) ** 2
+    curvature = rows.power_sums(w, 2)
+    seen = curvature > 1e-9 * typical_weight(w) * rows.units**2
+    which = np.flatnonzero(seen & (pull**2 > limit * curvature))
+    missing = pull[which] / curvature[which]
+    if not len(which):
+        return which, missing
+    residuals = y - rows.times(theta)
+    # Σ (w x (r − x · missing))², which is how far those measurements disagree.
+    sums = [rows.power_sums(w**2 * residuals ** (2 - k), 2 + k)[which] for k in range(3)]
+    agreed = pull[which] ** 2 > limit * (sums[0] - 2 * missing * sums[1] + missing**2 * sums[2])
+    return which[agreed], np.abs(theta[which] + missing)[agreed]
+
+
+def released(penalty: Penalty, which: IntArray, sizes: FloatArray, group: int) -> Penalty:
+    """Move the features `which` to `group`, the last, where each has a variance like its size²."""
+    groups, shape = penalty.groups.copy(), penalty.shape.copy()
+    groups[which], shape[which] = group, sizes**-2
+    return replace(penalty, groups=groups, shape=shape, strengths=np.ones(group + 1))
+
+
+def rejoined(split: Penalty, penalty: Penalty) -> Penalty:
+    """Return the same D as `split` with `penalty`'s groups, so that each order has a strength."""
+    own = penalty.at(split.strengths[: len(penalty.strengths)])
+    if len(split.strengths) == len(own.strengths):
+        return own
+    return replace(own, shape=split.diagonal / own.strengths[own.groups])
