@@ -1,1 +1,1 @@
-"""What a model says about its landscape. No answer depends on the gauge that it arrives in."""
+"""What a model says about its landscape, averaged over a distribution of sequences."""

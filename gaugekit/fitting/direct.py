@@ -118,13 +118,15 @@ class Direct:
     ) -> FloatArray:
         """Return the minimizer. It needs no `start`."""
         theta: FloatArray = np.zeros(self.problem.rows.m)
-        floor = 1e-13 * norm(np.sqrt(self.problem.weights) * y)
+        data = norm(np.sqrt(self.problem.weights) * y)
         for turn in range(12):  # each turn wins back digits that forming XᵀWX lost
             step = self.inverse(self.problem.descent(theta, y, self.penalty, pull))
             theta = theta + step
             moved, size = (norm(x[self._kept] * self._scale) for x in (step, theta))
-            if moved <= (tolerance if turn < 3 else max(tolerance, 1e-6)) * size + floor:
+            if moved <= tolerance * size + 1e-13 * data:
                 return theta
+            if turn > 2 and moved <= max(tolerance, 1e-6) * size + tolerance / 10 * data:
+                return theta  # it has stalled at rounding, which is large beside a θ near 0
         raise _ill_conditioned()
 
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -86,22 +87,23 @@ class Evidence:
         """Return the variances at which each would account for all of y's by itself."""
         weights, intercept = tempered(self.noise.relative), not self.penalty.shape.all()
 
-        def spread(values: FloatArray) -> float:
-            centre = np.average(values, weights=weights) if intercept else 0
+        def spread(values: FloatArray, centred: bool) -> float:
+            centre = np.average(values, weights=weights) * centred
             return float(np.average((values - centre) ** 2, weights=weights))
 
         sizes = np.array(
             [
-                np.mean([spread(self._part(theta, group)) for theta, _ in self._draws])
-                for group in range(len(self.penalty.strengths))
+                np.mean([spread(self._part(theta, group), intercept) for theta, _ in self._draws])
+                for group in range(len(self.penalized))
             ]
         )
         sizes[sizes <= 1e-20 * sizes.max()] = sizes.max() or 1
-        total = spread(self.y) if np.ptp(self.y[weights > 0]) else np.square(self.y).max() or 1
-        if self.noise.errors is not None:
-            total = max(total, 1 / typical_weight(self.noise.weights(0)))
-        scales: FloatArray = total * np.r_[1 / sizes, typical_weight(weights)]
-        return scales
+        least = 0 if self.noise.errors is None else 1 / typical_weight(self.noise.weights(0))
+        if not np.ptp(self.y[weights > 0]):
+            least = least or np.square(self.y).max() or 1
+        # Without an intercept the features must make y's mean too. The noise never does.
+        made, noise = (max(spread(self.y, centred), least) for centred in (intercept, True))
+        return np.append(made / sizes, noise * typical_weight(weights))
 
     def _part(self, theta: FloatArray, group: int) -> FloatArray:
         return self.rows.times(theta * (self.penalty.groups == group))
@@ -110,9 +112,10 @@ class Evidence:
         return self.scales / 10
 
     def only(self, rows: BoolArray) -> Evidence:
-        """Return the likelihood of some of the measurements."""
+        """Return the likelihood of some of the measurements, for use with no penalty."""
         part = copy(self)
         part.noise, part._starts = self.noise.only(rows), {}
+        part.penalty = replace(self.penalty, metric=None)
         return part
 
     def maximize(self, start: FloatArray, groups: bool, noise: bool) -> Maximum:
@@ -214,7 +217,7 @@ def _scoring_step(
         barrier = prior_explained / (1 + delta)
         step = np.linalg.solve(H + np.diag(barrier / (1 + delta)), slope - H @ delta + barrier)
         delta += step / max(1, (-step / (1 + delta)).max() / 0.9)
-        if np.abs(step / (1 + delta)).max() < 1e-4:
+        if np.abs(step / (1 + delta)).max() < 1e-4 or delta.min() < 1e-9 - 1:
             break
     gain = slope @ delta - delta @ H @ delta / 2 + prior_explained @ np.log1p(delta)
     return 1 + delta, float(gain / 2)

@@ -19,9 +19,18 @@ from gaugekit.fitting.sharing import first_of_each
 
 def by_design(rows: MeasuredRows, used: BoolArray, penalty: Penalty) -> Penalty:
     """Return the penalty with the groups that the measured sequences call for."""
-    if rows.orders is None:
-        return _by_frequency(rows, used, penalty)
-    return _by_kind(rows, used, penalty) if isinstance(rows, MutationRows) else penalty
+    if isinstance(rows, MutationRows):
+        return _by_kind(rows, used, penalty)
+    return _in_units(rows, _by_frequency(rows, used, penalty) if rows.orders is None else penalty)
+
+
+def _in_units(rows: MeasuredRows, penalty: Penalty) -> Penalty:
+    """Within a group, make up for features whose units differ by powers of ten."""
+    shape, decades = penalty.shape.copy(), np.log10(rows.units)
+    for group in np.unique(penalty.groups):
+        own = penalty.groups == group
+        shape[own] *= 100 ** np.rint(decades[own] - np.median(decades[own])).clip(-100, 100)
+    return replace(penalty, shape=shape)
 
 
 def _by_frequency(rows: MeasuredRows, used: BoolArray, penalty: Penalty) -> Penalty:
@@ -39,8 +48,7 @@ def _by_kind(rows: MutationRows, used: BoolArray, penalty: Penalty) -> Penalty:
     Many variants share the first kind and few the second, which are the effects that get read.
     """
     top = len(penalty.strengths) - 1
-    ample = first_of_each(rows, used).sum() > 1.5 * rows.embedding.layout.rank
-    if ample or not (rows.is_scan and rows.interacting(used)):
+    if not (rows.is_scan and rows.interacting(used)):
         return penalty
     shared = rows.embed(np.ones(rows.m)) == 0
     return replace(penalty, groups=penalty.groups + top * shared, strengths=np.ones(2 * top + 1))
@@ -80,6 +88,4 @@ def released(penalty: Penalty, which: IntArray, sizes: FloatArray, group: int) -
 def rejoined(split: Penalty, penalty: Penalty) -> Penalty:
     """Return the same D as `split` with `penalty`'s groups, so that each order has a strength."""
     own = penalty.at(split.strengths[: len(penalty.strengths)])
-    if len(split.strengths) == len(own.strengths):
-        return own
     return replace(own, shape=split.diagonal / own.strengths[own.groups])

@@ -14,8 +14,10 @@ from gaugekit.fitting.noise import Noise
 from gaugekit.fitting.penalty import Penalty
 from gaugekit.fitting.rows import MeasuredRows, MutationRows
 from gaugekit.fitting.sharing import copies, witnesses
+from gaugekit.fitting.solver import MAX_EXACT
 
 Report = Callable[[str], None] | None
+_NEARLY_0 = 1e-5
 _RELEASES = 3  # times that effects are looked for which their group's prior does not fit
 
 
@@ -51,6 +53,9 @@ class Likeliest:
         rows, no_errors = self.rows, self.noise.errors is None
         limit = penalty.at(0 * penalty.strengths)
         one_kind = isinstance(rows, MutationRows) and not rows.interacting(self._used)
+        if penalty.metric is not None and rows.m > MAX_EXACT:  # steps cannot take that limit
+            scales = self._evidence(penalty).scales
+            limit = penalty.at(_NEARLY_0 * scales[1:] / scales[0])
         if no_errors and one_kind and not self._telling.any():  # there are no ratios to find
             return limit, None
         split = groups.by_design(rows, self._used, penalty) if penalty.default else penalty
@@ -60,7 +65,8 @@ class Likeliest:
             variances, shown = self._maximum(evidence)
             split = split.at(1 / variances[:-1])
             if no_errors and not shown:
-                return replace(limit, shape=split.diagonal / (split.diagonal.max() or 1)), None
+                ratios = split.diagonal / (split.diagonal.max() or 1)
+                return replace(limit, shape=ratios) if penalty.default else limit, None
             if not (penalty.default and evidence.latest) or turn == _RELEASES:
                 break
             which, sizes = groups.standing_out(*evidence.latest)

@@ -19,10 +19,10 @@ def penalty_line(choices: list[Choice]) -> str:
     how = {"given": "", "auto": ", by marginal likelihood", "cv": ", chosen by cross-validation"}[
         first.method
     ]
-    if how and not any(choice.penalty.strengths.any() for choice in choices):
-        how = ", since too few sequences share their effects to choose it"
-        if first.method == "auto":
-            how = ", since there is no estimate of the noise to weigh effects against"
+    if first.method == "cv" and not np.any(first.beta):
+        how = ", since too few sequences share their effects for cross-validation"
+    if first.method == "auto" and all(choice.noise is None for choice in choices):
+        how = ", since there is no estimate of the noise to weigh effects against"
     return f"Penalty: beta = {beta}{' by order' * (np.size(first.beta) > 2)}{how}"
 
 
@@ -35,7 +35,7 @@ def noise_lines(choices: list[Choice]) -> list[str]:
         return [
             f"Noise: {numbers(known, 3)}, a standard deviation that includes what the model misses"
         ]
-    if choices[0].method == "given" or all(choice.penalty.strengths.any() for choice in choices):
+    if choices[0].method == "given" or (choices[0].method == "cv" and np.any(choices[0].beta)):
         return []
     return [
         "Noise: unknown, so the effects include the noise. Errors or replicates would tell them "

@@ -15,7 +15,7 @@ from timing import REFERENCE, header, once, row, shown, side_by_side, times
 sys.path.append(str(Path(__file__).parent.parent))
 import simulated
 
-SEEDS = 10
+SEEDS = 20
 EPISTASIS = [0.02, 0.05, 0.15, 0.5]
 
 
@@ -24,7 +24,7 @@ def simulations(design, known):
     for epistasis in EPISTASIS[: 1 if design == "single mutants" else None]:
         covered = []
         for seed in range(SEEDS):
-            trial = simulated.experiment(design, known, epistasis, seed)
+            trial = simulated.experiment(design, known, epistasis, [seed, int(100 * epistasis)])
             fit = simulated.fitted(trial)
             if "include the noise" not in fit.summary():
                 covered.append(simulated.covered(trial, fit))

@@ -38,6 +38,9 @@ def stays_lazy(projection: gk.Projection, theta: da.Array) -> None:
 space = gk.SequenceSpace(gk.PROTEIN, positions=[39, 40])
 model = gk.fit(pairwise(space), ["VD", "AC"], [0.0, 1.0], gauge=ZeroSum(), beta=1).model
 assert_type(model, gk.Model[float])
+fit = gk.fit(pairwise(space), ["VD"], [1.0], gauge=ZeroSum(), errors=[0.1], hold={"AC": 0.0})
+assert_type(gk.variance_components(fit).total, float)
+assert_type(gk.order_component(fit, 1), gk.Model[float])
 pattern = {39: "V"}
 local = model.fix(Hierarchical(space.region({40: ["L", "F"]}))).fix(Parametric({39: 1, 40: 2.5}))
 assert_type(local.coefficient(pattern), float)
