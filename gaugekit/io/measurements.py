@@ -28,7 +28,7 @@ class Measurements:
     sequences: list[str]
     y: FloatArray
     weights: FloatArray | None
-    """The weights that the file has, or else 1/`errors`²."""
+    """The weights that the file has, or else the inverse squares of `errors`."""
     errors: FloatArray | None
     """The standard errors, for `fit`'s argument of that name."""
     wild_type: str | None
