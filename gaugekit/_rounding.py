@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Final
 
 import numpy as np
@@ -34,19 +35,37 @@ def rounding_of(X: Rows) -> float:
 def refuse_residue(largest: FloatArray, rounding: float, name: Callable[[int], str]) -> None:
     """Refuse a column that looks like what is left of an exact 0, such as sin(πc).
 
-    Scaled to norm 1 it would pass for a feature. Its `largest` entry is a few roundings of another
-    column's, with no column's size near it. A feature in small units is seldom just that size,
-    and one whose size is a short decimal was written, not left over.
+    Scaled to norm 1 it would pass for a feature. Its `largest` entry is far below the next
+    column's, and unlike that of a feature in small units it is a number that rounding leaves.
     """
     sizes = np.unique(largest[largest > 0])
-    types = [(EPSILON, 256, 1e6), (float(np.finfo(np.float32).eps), 64, 1e4)]
-    for epsilon, roundings, gap in types[: 1 + (rounding == SINGLE)]:
-        for i in np.flatnonzero(sizes[1:] / gap > sizes[:-1]):
-            size, others = sizes[i], sizes[i + 1 :] * epsilon
-            written = abs(float(f"{size:.2e}") - size) < 4 * epsilon * size
-            if not written and ((others / 16 < size) & (size < others * roundings)).any():
-                raise InvalidInputError(
-                    f"{name(int(np.argmax(largest == size)))} is never larger than {size:.1e}, "
-                    "which beside the other columns is the size of rounding error, as in sin(π). "
-                    "If it should be 0, set it to 0 or remove it. If it is real, scale it up."
-                )
+    for i in np.flatnonzero(sizes[1:] / 1e3 > sizes[:-1]):
+        if _is_residue(float(sizes[i]), sizes[i + 1 :], rounding == SINGLE):
+            raise InvalidInputError(
+                f"{name(int(np.argmax(largest == sizes[i])))} is never larger than {sizes[i]:.1e}, "
+                "which beside the other columns is the size of rounding error, as in sin(π). If it "
+                "should be 0, set it to 0 or remove it. If it is real, scale it up."
+            )
+
+
+def _is_residue(size: float, larger: FloatArray, single: bool) -> bool:
+    digits = 5e-7 if single else 4 * EPSILON
+    for dtype in [np.float64, np.float32][: 1 + single]:
+        if size < 3e-4 and (np.abs(_sines_of_zero(dtype) - size) < digits * size).any():
+            return True
+    if single and 1e-9 < size < 4e-6 and (np.frexp(size)[0] * 32).is_integer():
+        return True  # a few last bits that did not cancel
+    # A few roundings of a float64 column. Few real features are that small, and not written so.
+    roundings, written = size / EPSILON / larger, abs(float(f"{size:.2e}") - size) < digits * size
+    return bool(
+        not written and larger[0] > 1e6 * size and ((roundings > 1 / 16) & (roundings < 256)).any()
+    )
+
+
+@cache
+def _sines_of_zero(dtype: type[np.floating]) -> FloatArray:
+    """Return the sines and cosines that should be 0, at and beside the first multiples of π/2."""
+    angles = (np.arange(1, 2049) * np.pi / 2).astype(dtype)
+    near = (angles + np.arange(-2, 3, dtype=dtype)[:, None] * np.spacing(angles)).astype(np.float64)
+    sines: FloatArray = np.minimum(np.abs(np.sin(near)), np.abs(np.cos(near)))
+    return sines

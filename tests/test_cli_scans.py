@@ -89,8 +89,10 @@ def test_the_library_chooses_the_gauge(design):
 
 
 def test_the_model_is_written_whatever_fails_after_it(monkeypatch):
-    said = run("fit singles.csv --wild-type-value 0 --uncertainty -o a.csv", code=1).stderr
-    assert "as --noise" in said
+    said = run("fit singles.csv --wild-type-value 0 --uncertainty -o a.csv --report a.html", code=1)
+    assert "as --noise" in said.stderr
+    assert "R²" in said.stdout
+    assert Path("a.html").exists()
     assert list(pd.read_csv("a.csv").columns[-2:]) == ["value", "determined"]
 
     def fail(_):

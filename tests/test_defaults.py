@@ -48,6 +48,55 @@ def test_one_strong_interaction_among_none_is_not_erased(repeats, size, rng):
     assert np.abs(fit.model.theta - theta)[pairs].max() < 0.07
 
 
+@pytest.mark.parametrize("custom", [False, True])
+def test_many_harmful_mutations_do_not_outvote_the_wild_type(custom, rng):
+    ours = additive(gk.SequenceSpace(gk.PROTEIN, 40))
+    codes = ours.spanning_set()
+    embedding = gk.FunctionEmbedding(ours.space, ours.design, ours.hierarchy) if custom else ours
+    y = np.r_[0, rng.normal(-1, 0.3, 760) + rng.normal(0, 0.1, 760)]
+    fit = gk.fit(embedding, codes, y, gauge=Euclidean(), errors=0.1)
+    assert abs(fit.fitted[0]) < 0.02
+    assert (fit.fitted > fit.fitted[0]).sum() < 5
+
+
+@pytest.mark.parametrize("hold", [None, {"AAAA": 0}])
+def test_interactions_with_a_common_sign_are_kept(hold, rng):
+    (embedding, codes, y), gauge, theta, pairs = doubles(rng, lambda n: rng.normal(0.5, 0.01, n))
+    fit = gk.fit(embedding, codes, y - theta[0], gauge=gauge, errors=0.02, hold=hold)
+    assert np.abs(fit.model.theta - theta)[pairs].max() < 0.1
+    assert fit.noise < 0.02
+
+
+def test_free_means_are_a_prior_with_a_wide_common_part(solver, rng):
+    embedding, gauge = pairwise(gk.SequenceSpace.per_site(["ACGT", "ACG"] * 3)), WildType("A" * 6)
+    codes = embedding.spanning_set()[1:]
+    y, errors = rng.normal(1, 0.5, len(codes)), rng.uniform(0.2, 0.4, len(codes))
+    fit = gk.fit(embedding, codes, y, gauge=gauge, errors=errors, hold={"A" * 6: 0})
+    penalty = fit._choices[0].penalty
+    V, precisions = penalty.means
+    prior = np.diag(1 / np.r_[1e-6, penalty.diagonal[1:]]) + V.T / precisions @ V
+    X = embedding.design(np.vstack([codes, 0 * codes[:1]])).toarray()
+    gain = np.linalg.solve(X @ prior @ X.T + np.diag(np.r_[errors**2, 0]), X @ prior).T
+    close(fit.minimizer.theta, gain @ np.r_[y, 0], 1e-5)
+    P, exact = gk.to_matrix(gauge.projection(embedding).P), solver == "direct"
+    expected = (P @ (prior - gain @ X @ prior) @ P.T).diagonal()
+    close(fit.standard_errors(samples=200) ** 2, expected, 1e-5 if exact else 0.04)
+    lost = ((P - P @ gain @ X) ** 2).sum(axis=1) / (P**2).sum(axis=1).clip(1e-18)
+    assert np.abs(fit.penalty_dependence(100) - lost.clip(0, 1)).mean() < (1e-5 if exact else 0.05)
+
+
+@pytest.mark.parametrize("errors", [None, 0.2])
+def test_a_saturating_error_prone_library_is_predicted_as_well_as_by_cv(errors, rng):
+    space = gk.SequenceSpace(gk.DNA, 30)
+    effects = rng.normal(-1, 1, (30, 4)) * [0, 1, 1, 1]
+    codes, new = (simulated.error_prone(space, 1000, 2, rng) for _ in range(2))
+    y, f = (3 / (1 + np.exp(-2 - 2 * effects[range(30), c].sum(axis=1))) for c in (codes, new))
+    data = pairwise(space), codes, y + 0.2 * rng.normal(size=len(y))
+    fits = [gk.fit(*data, gauge=ZeroSum(), errors=errors, beta=beta) for beta in ("auto", "cv")]
+    ours, theirs = (np.mean((fit.model.predict(new) - f) ** 2) / f.var() for fit in fits)
+    assert ours < theirs + 0.005
+
+
 def test_one_bad_measurement_makes_no_strong_interactions(rng):
     embedding = pairwise(gk.SequenceSpace(gk.PROTEIN, 4))
     codes, orders = embedding.space.sample(4000, rng=rng), embedding.feature_orders()
@@ -70,6 +119,11 @@ def test_a_replicated_wild_type_tells_the_noise_and_copies_do_not(rng):
     codes = np.vstack([codes, codes[[0] * 30]])
     fit = gk.fit(embedding, codes, np.r_[y, rng.normal(theta[0], 0.02, 30)], gauge=gauge)
     assert 0.014 < fit.noise < 0.028
+    few = theta[0] + 0.02 * np.array([1, -1, 1, -1])
+    fit = gk.fit(embedding, codes[: len(y) + 4], np.r_[y, few], gauge=gauge)
+    close(fit.noise, np.std(np.r_[y[0], few], ddof=3), 5e-3)
+    twice = np.vstack([codes, codes[1:31]]), np.r_[y, [y[0]] * 30, y[1:31] + 0.02 * np.sqrt(2)]
+    close(gk.fit(embedding, *twice, gauge=gauge).noise, 0.02, 2e-3)
     for beta in ("auto", 0):
         fit = gk.fit(embedding, codes, np.r_[y, [y[0]] * 30], gauge=gauge, beta=beta)
         with pytest.raises(gk.InvalidInputError, match="nothing about the noise"):

@@ -178,6 +178,21 @@ def test_small_units_are_no_rounding_error(unit, rng):
     assert null_space(X).rank == null_space(rng.normal(size=(40, 4)) * unit).rank == 4
 
 
+@pytest.mark.parametrize("unit", [1e-4, 1e-6, 1e-7, 1e-9])
+def test_nor_are_they_in_float32(unit, rng):
+    X = np.c_[np.ones(40), rng.random(40) * unit]
+    assert null_space(X.astype("f")).rank == null_space((X / unit).astype("f")).rank == 2
+
+
+@pytest.mark.parametrize(
+    "residue",
+    [np.sin(np.pi * np.arange(200)), 2**0.5 * np.sin(np.pi * np.arange(4)), [0.1 + 0.2 - 0.3, 0]],
+)
+def test_other_kinds_of_residue(residue):
+    with pytest.raises(gk.InvalidInputError, match="Column 1 of X"):
+        null_space(np.c_[np.ones(len(residue)), residue])
+
+
 def test_duplicate_entries_add_up_without_wrapping():
     X = sp.coo_array((np.int8([64] * 4 + [1]), ([0] * 4 + [1], [0] * 4 + [1])))
     assert null_space(X).dimension == 0

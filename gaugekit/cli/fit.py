@@ -122,9 +122,15 @@ def fit(
         hold=hold,
         progress=True,
     )
-    errors = outputs.write_fit(result, uncertainty, noise)
+    errors, refusal = None, None
+    try:
+        errors = outputs.write_fit(result, uncertainty, noise)
+    except gk.InvalidInputError as error:  # as when nothing tells the noise; the rest still stands
+        refusal = error
     if held_out and result.held_out_r_squared is None:
         outputs.say("There is no held-out R², since these sequences say nothing of one another.")
     outputs.say(result.summary())
     title = f"{words.split(',')[0].capitalize()} model of {data.name}"
     outputs.write_report(result, title, "\n".join(notes), standard_errors=errors)
+    if refusal:
+        raise refusal

@@ -70,7 +70,7 @@ class Evidence:
         self.penalized = np.bincount(penalty.groups, penalty.shape, len(penalty.strengths)) > 0
         self._starts: dict[object, FloatArray] = {}
         self.latest: tuple[Problem, Penalty, FloatArray, FloatArray] | None = None
-        """The problem, penalty, y and θ of the latest round."""
+        """The problem and penalty of the latest round, θ about its means, and the residuals."""
         rng = np.random.default_rng(seed)
         n_draws = np.clip(10**6 // (rows.m + rows.n + len(rows.columns)), 2, 8)
 
@@ -115,16 +115,21 @@ class Evidence:
         """Return the likelihood of some of the measurements, for use with no penalty."""
         part = copy(self)
         part.noise, part._starts = self.noise.only(rows), {}
-        part.penalty = replace(self.penalty, metric=None)
+        part.penalty = replace(self.penalty, metric=None, means=None)
         return part
 
-    def maximize(self, start: FloatArray, groups: bool, noise: bool) -> Maximum:
-        """Move the `groups`' variances, the `noise`'s or both from `start` to their likeliest."""
+    def maximize(
+        self, start: FloatArray, groups: bool, noise: bool, strict: bool = False
+    ) -> Maximum:
+        """Move the `groups`' variances, the `noise`'s or both from `start` to their likeliest.
+
+        With `strict`, s² is shown only if it is four standard errors above 0.
+        """
         free, variances = np.r_[self.penalized & groups, noise], start.copy()
         reach, before = np.inf, np.zeros(free.sum())
         for turn in range(_ROUNDS * free.any()):
             found = self._statistics(variances, free)
-            factors, gain = _scoring_step(found, *self._prior(variances, free))
+            factors, gain = _scoring_step(found, *self._prior(variances, free), noise)
             step = np.log(factors).clip(-4, 6)
             if dot(step, found.information @ before) < 0:  # it turned back, so take shorter steps
                 reach = min(reach, np.abs(before).max()) / 2 if turn > 2 else reach
@@ -134,9 +139,11 @@ class Evidence:
                 return Maximum(variances, False)
             if self._report:
                 self._report(f"choosing beta, round {turn + 1}: log-likelihood {gain:+.3g}")
-            if gain < _SETTLED or np.abs(step).max() < 0.02:
+            # A few residuals add little to the likelihood, and yet they set every interval.
+            unsettled = noise and abs(step[-1]) > 0.1 and self._shows_noise(found, strict)
+            if (gain < _SETTLED and not unsettled) or np.abs(step).max() < 0.02:
                 break
-        return Maximum(variances, noise and self._shows_noise(found))
+        return Maximum(variances, noise and self._shows_noise(found, strict))
 
     def _prior(self, variances: FloatArray, free: BoolArray) -> tuple[FloatArray, FloatArray]:
         """Return what a broad prior on each variance adds to its explained and expected parts.
@@ -150,13 +157,13 @@ class Evidence:
         explained = weight / (1 + variances / (10 * self.scales))
         return explained[free], (weight - explained)[free]
 
-    def _shows_noise(self, found: Statistics) -> bool:
-        if self.noise.errors is None:  # with two residuals, the posterior mean of s² is infinite
-            return bool(found.expected[-1] > 2.5)
-        # Beside known errors, s² must be two standard errors above 0, as they would be were it 0.
+    def _shows_noise(self, found: Statistics, strict: bool) -> bool:
+        if self.noise.errors is None and not strict:
+            return bool(found.expected[-1] > 2.5)  # with two residuals, s² has no posterior mean
+        # Beside known errors it takes two standard errors, as they would be if s² were 0.
         variance = 2 * np.linalg.inv(found.information + 1e-3 * np.eye(len(found.expected)))[-1, -1]
         known_share = 1 - found.information[-1, -1] / found.expected[-1]
-        return bool(2 * np.sqrt(variance) * known_share < 1)
+        return bool((4 if strict else 2 * known_share) * np.sqrt(variance) < 1)
 
     def _statistics(self, variances: FloatArray, free: BoolArray) -> Statistics:
         """Return the statistics of the `free` variances."""
@@ -172,7 +179,7 @@ class Evidence:
 
         def fit(y: FloatArray, name: object) -> tuple[FloatArray, FloatArray]:
             theta = self._starts[name] = solver.solve(y, None, self._starts.get(name), tolerance)
-            return theta, y - rows.times(theta)
+            return penalty.about_means(theta), y - rows.times(theta)
 
         def overlap(*fits: tuple[FloatArray, FloatArray]) -> FloatArray:
             (theta, residuals), (other, others) = fits[0], fits[-1]
@@ -180,14 +187,15 @@ class Evidence:
             return np.append(by_group, dot(shares * residuals, weights * others))[free]
 
         theta, residuals = real = fit(self.y, "y")
-        self.latest = problem, penalty, self.y, theta
+        self.latest = problem, penalty, theta, residuals
         parts = (
             (self._part(theta, k) if k < len(free) - 1 else shares * residuals, k)
             for k in np.flatnonzero(free).tolist()
         )
         information = np.array([overlap(real, fit(part, ("part", k))) for part, k in parts])
         if isinstance(solver.method, Direct):
-            from_prior = np.einsum("ij,ij->i", solver.root, penalty.times(solver.root))
+            root = solver.root(about_means=True)
+            from_prior = np.einsum("ij,ij->i", root, penalty.times(root))
             effective = np.bincount(penalty.groups, (penalty.shape > 0) - from_prior, len(free) - 1)
             expected = np.r_[effective, free[-1] and shares.sum() - solver.leverage(shares)][free]
         else:
@@ -202,7 +210,7 @@ class Evidence:
 
 
 def _scoring_step(
-    found: Statistics, prior_explained: FloatArray, prior_expected: FloatArray
+    found: Statistics, prior_explained: FloatArray, prior_expected: FloatArray, noise: bool
 ) -> tuple[FloatArray, float]:
     """Return the factor for each variance, and what those should add to the log-likelihood.
 
@@ -212,6 +220,14 @@ def _scoring_step(
     slope = found.explained - found.expected - prior_expected
     # The solves are rough, and would send variances that stand in for each other wandering.
     H = found.information + np.diag(prior_expected + 1e-3 * found.information.diagonal())
+    if noise:
+        # The quadratic is poor for a variance that makes up most of what it acts on, and then
+        # the logarithm would keep a few residuals' variance crawling down for many rounds.
+        alone = 1 / np.linalg.inv(H + 1e-9 * np.eye(len(H)))[-1, -1]
+        weight, share = prior_explained[-1], min(alone / found.expected[-1], 0.97)
+        prior_explained = np.append(prior_explained[:-1], weight * (1 - share) ** 2)
+        slope[-1] += weight - prior_explained[-1]
+        H[-1, -1] -= min(weight * share**2, 0.9 * alone)
     delta = np.zeros(len(slope))
     for _ in range(100):
         barrier = prior_explained / (1 + delta)

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from gaugekit._types import BoolArray, FloatArray, IntArray
-from gaugekit.fitting.penalty import Penalty
+from gaugekit.fitting.penalty import Means, Penalty
 from gaugekit.fitting.problem import Problem, typical_weight
 from gaugekit.fitting.rows import MeasuredRows, MutationRows
 from gaugekit.fitting.sharing import first_of_each
@@ -22,6 +22,26 @@ def by_design(rows: MeasuredRows, used: BoolArray, penalty: Penalty) -> Penalty:
     if isinstance(rows, MutationRows):
         return _by_kind(rows, used, penalty)
     return _in_units(rows, _by_frequency(rows, used, penalty) if rows.orders is None else penalty)
+
+
+def with_means(rows: MeasuredRows, y: FloatArray, used: BoolArray, penalty: Penalty) -> Penalty:
+    """In a scan, give each group's effects of mutations a mean of their own.
+
+    A mean's prior is far wider than y's range for the commonest features, and narrows from there.
+    Where the data cannot tell two means apart, as with no single mutants, the lower order has it.
+    """
+    if not rows.is_scan or not (size := np.ptp(y[used])):
+        return penalty
+    mutant, counts = rows.mutant_features & (penalty.shape > 0), rows.power_sums(used * 1.0, 0)
+    sets = [
+        mutant & (penalty.groups == group)
+        for group in np.unique(penalty.groups[mutant & (counts > 0)])
+    ]
+    if not sets:
+        return penalty
+    sets.sort(key=lambda members: -counts[members].mean())
+    widths = size * np.r_[30, 0.3 ** np.arange(len(sets) - 1)] / [rows.units[s].max() for s in sets]
+    return replace(penalty, means=Means(np.array(sets), widths**-2))
 
 
 def _in_units(rows: MeasuredRows, penalty: Penalty) -> Penalty:
@@ -50,12 +70,12 @@ def _by_kind(rows: MutationRows, used: BoolArray, penalty: Penalty) -> Penalty:
     top = len(penalty.strengths) - 1
     if not (rows.is_scan and rows.interacting(used)):
         return penalty
-    shared = rows.embed(np.ones(rows.m)) == 0
+    shared = ~rows.mutant_features
     return replace(penalty, groups=penalty.groups + top * shared, strengths=np.ones(2 * top + 1))
 
 
 def standing_out(
-    problem: Problem, penalty: Penalty, y: FloatArray, theta: FloatArray
+    problem: Problem, penalty: Penalty, theta: FloatArray, residuals: FloatArray
 ) -> tuple[IntArray, FloatArray]:
     """Return the features that their group's prior does not fit, and how large they are.
 
@@ -71,7 +91,6 @@ def standing_out(
     missing = pull[which] / curvature[which]
     if not len(which):
         return which, missing
-    residuals = y - rows.times(theta)
     # Σ (w x (r − x · missing))², which is how far those measurements disagree.
     sums = [rows.power_sums(w**2 * residuals ** (2 - k), 2 + k)[which] for k in range(3)]
     agreed = pull[which] ** 2 > limit * (sums[0] - 2 * missing * sums[1] + missing**2 * sums[2])
@@ -82,10 +101,13 @@ def released(penalty: Penalty, which: IntArray, sizes: FloatArray, group: int) -
     """Move the features `which` to `group`, the last, where each has a variance like its size²."""
     groups, shape = penalty.groups.copy(), penalty.shape.copy()
     groups[which], shape[which] = group, sizes**-2
-    return replace(penalty, groups=groups, shape=shape, strengths=np.ones(group + 1))
+    means = penalty.means and penalty.means._replace(
+        members=penalty.means.members & (groups < group)
+    )
+    return replace(penalty, groups=groups, shape=shape, strengths=np.ones(group + 1), means=means)
 
 
 def rejoined(split: Penalty, penalty: Penalty) -> Penalty:
     """Return the same D as `split` with `penalty`'s groups, so that each order has a strength."""
     own = penalty.at(split.strengths[: len(penalty.strengths)])
-    return replace(own, shape=split.diagonal / own.strengths[own.groups])
+    return replace(own, shape=split.diagonal / own.strengths[own.groups], means=split.means)

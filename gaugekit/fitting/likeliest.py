@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from gaugekit.fitting.evidence import Evidence, Maximum
 from gaugekit.fitting.noise import Noise
 from gaugekit.fitting.penalty import Penalty
 from gaugekit.fitting.rows import MeasuredRows, MutationRows
-from gaugekit.fitting.sharing import copies, witnesses
+from gaugekit.fitting.sharing import copies, graded, witnesses
 from gaugekit.fitting.solver import MAX_EXACT
 
 Report = Callable[[str], None] | None
@@ -31,17 +30,18 @@ class Likeliest:
         self._counted = noise.only(~copies(rows, y, noise.measured))
         self._used = self._counted.measured | noise.held
         self._telling = witnesses(rows, self._used)[self._counted.measured]
+        self._graded = graded(rows, self._used)
 
     def extra_variance(self, penalty: Penalty, given: bool) -> float:
         """Return s² beside known errors, under `penalty`'s own strengths if they are `given`."""
-        if not self._telling.any():
+        if not (self._telling.any() or self._graded):
             return 0.0
-        evidence = self._evidence(penalty)
+        evidence = self._evidence(penalty if given else self._refined(penalty))
         start = evidence.first_guess()
         if given:
             with np.errstate(divide="ignore"):
                 start[:-1] = 1 / penalty.strengths
-        variances, shown = self._noise(evidence, start, groups=not given)
+        (variances, shown), _ = self._noise(evidence, start, groups=not given)
         return float(variances[-1] * shown)
 
     def choose(self, penalty: Penalty) -> tuple[Penalty, float | None]:
@@ -58,15 +58,14 @@ class Likeliest:
             limit = penalty.at(_NEARLY_0 * scales[1:] / scales[0])
         if no_errors and one_kind and not self._telling.any():  # there are no ratios to find
             return limit, None
-        split = groups.by_design(rows, self._used, penalty) if penalty.default else penalty
+        split = self._refined(penalty)
         spare = len(split.strengths)
         for turn in range(_RELEASES + 1):
             evidence = self._evidence(split)
             variances, shown = self._maximum(evidence)
             split = split.at(1 / variances[:-1])
             if no_errors and not shown:
-                ratios = split.diagonal / (split.diagonal.max() or 1)
-                return replace(limit, shape=ratios) if penalty.default else limit, None
+                return groups.rejoined(split, penalty).limit() if penalty.default else limit, None
             if not (penalty.default and evidence.latest) or turn == _RELEASES:
                 break
             which, sizes = groups.standing_out(*evidence.latest)
@@ -75,26 +74,35 @@ class Likeliest:
             split = groups.released(split, which, sizes, spare)
         return groups.rejoined(split, penalty), float(variances[-1])
 
+    def _refined(self, penalty: Penalty) -> Penalty:
+        if not penalty.default:
+            return penalty
+        split = groups.by_design(self.rows, self._used, penalty)
+        return groups.with_means(self.rows, self.y, self._used, split)
+
     def _evidence(self, penalty: Penalty) -> Evidence:
         return Evidence(self.rows, self.y, self._counted, penalty, self._seed, self._report)
 
-    def _noise(self, evidence: Evidence, start: FloatArray, groups: bool) -> Maximum:
-        """Fit s² to the measurements that can tell it. Only if all can do the `groups` move."""
+    def _noise(self, evidence: Evidence, start: FloatArray, groups: bool) -> tuple[Maximum, bool]:
+        """Fit s² to the measurements that can tell it, and say if the `groups` moved with it."""
         if self._telling.all():
-            return evidence.maximize(start, groups, noise=True)
+            return evidence.maximize(start, groups, noise=True), True
+        # Noise is the same for any number of mutations, and interactions grow with their number.
+        if self._graded and (found := evidence.maximize(start, groups, noise=True, strict=True))[1]:
+            return found, True
         if not self._telling.any():
-            return Maximum(start, False)
+            return Maximum(start, False), False
         # A few speak by their least-squares residuals, in which no prior has a say.
         few = self._counted.measured.copy()
         few[few] = self._telling
         unpenalized = np.r_[np.full(len(start) - 1, np.inf), start[-1]]
         variances, shown = evidence.only(few).maximize(unpenalized, groups=False, noise=True)
-        return Maximum(np.r_[start[:-1], variances[-1]], shown)
+        return Maximum(np.r_[start[:-1], variances[-1]], shown), False
 
     def _maximum(self, evidence: Evidence) -> Maximum:
-        variances, shown = found = self._noise(evidence, evidence.first_guess(), groups=True)
-        if shown and self._telling.all():
-            return found
+        (variances, shown), jointly = self._noise(evidence, evidence.first_guess(), groups=True)
+        if shown and jointly:
+            return Maximum(variances, shown)
         noiseless = not shown and self.noise.errors is None
         if not shown:
             variances[-1] = evidence.floor if noiseless else 0

@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from reprlib import repr as brief
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from gaugekit._checks import non_negative, real_array
-from gaugekit._matrices import metric_matrix, norm, times
-from gaugekit._types import FloatArray, IntArray, MatrixLike, Operator
+from gaugekit._matrices import dot, metric_matrix, norm, times
+from gaugekit._types import BoolArray, FloatArray, IntArray, MatrixLike, Operator
 from gaugekit.errors import ConvergenceError, InvalidInputError
 from gaugekit.explicit import to_matrix
 
@@ -52,6 +53,15 @@ class Metric:
         raise ConvergenceError("metric is too ill-conditioned to draw from; give a more even one.")
 
 
+class Means(NamedTuple):
+    """Sets of features that are drawn to a common mean, each of which is drawn weakly to 0."""
+
+    members: BoolArray
+    """A row for each set. No two sets meet."""
+    precisions: FloatArray
+    """In D's units, or in those of `shape` where the strengths are 0."""
+
+
 @dataclass(frozen=True, eq=False)
 class Penalty:
     """D = βΛ, with a strength β for each group of features. Λ is diag(`shape`), or `metric`."""
@@ -62,13 +72,34 @@ class Penalty:
     strengths: FloatArray
     default: bool = False
     """Whether Λ is ours to refine, and not the user's."""
+    means: Means | None = None
+    """`Solver` applies these. `times` and the rest are D without them."""
 
     def at(self, strengths: FloatArray) -> Penalty:
         return replace(self, strengths=strengths)
 
+    def scaled(self, factor: float) -> Penalty:
+        means = self.means and self.means._replace(precisions=factor * self.means.precisions)
+        return replace(self, strengths=factor * self.strengths, means=means)
+
+    def limit(self) -> Penalty:
+        """Return the penalty as it goes to 0 with its ratios kept."""
+        unit = self.scaled(1 / (self.diagonal.max() or 1))
+        return replace(unit, shape=unit.diagonal, strengths=0 * self.strengths)
+
+    def about_means(self, theta: FloatArray) -> FloatArray:
+        """Return θ less the means that it is drawn to."""
+        if self.means is None:
+            return theta
+        theta = theta.copy()
+        for members, precision in zip(*self.means, strict=True):
+            own = self.diagonal[members]
+            theta[members] -= dot(own, theta[members]) / (own.sum() + precision)
+        return theta
+
     def on(self, features: IntArray) -> Penalty:
         """Return a diagonal penalty's part on some features."""
-        return replace(self, groups=self.groups[features], shape=self.shape[features])
+        return replace(self, groups=self.groups[features], shape=self.shape[features], means=None)
 
     @cached_property
     def diagonal(self) -> FloatArray:

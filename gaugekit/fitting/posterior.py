@@ -34,7 +34,7 @@ class Posterior:
     @cached_property
     def _solver(self) -> Solver:
         solver = Solver(self.problem, self.penalty, factored=self.exact)
-        solver.heavy_rows()  # now, to full precision
+        solver.heavy_rows(), solver.means()  # now, to full precision
         return solver
 
     @property
@@ -74,18 +74,23 @@ class Posterior:
         """Yield `k` columns with covariance A⁻¹, some at a time."""
         rows, weights = self.problem.rows, self.problem.full_weights
         if self.exact:
-            root = self._solver.root
+            root = self._solver.root()
             yield times(root, rng.standard_normal((root.shape[1], k)))
             return
+        means = self._solver.means() if self.penalty.proper else None
+        spread = means.root() if means else np.zeros((rows.m, 0))
         for _ in range(k):
             y = rng.standard_normal(rows.n) / np.sqrt(np.where(weights, weights, 1))
             pull = self.penalty.power(0.5, rng.standard_normal(rows.m))
-            yield self._solver.solve(y, pull, None, _TOLERANCE)[:, None]
+            draw = self._solver.solve_about_zero(y, pull, None, _TOLERANCE)
+            yield (draw + np.einsum("mk,k->m", spread, rng.standard_normal(spread.shape[1])))[
+                :, None
+            ]
 
     def variances(self, projection: Projection, samples: int) -> FloatArray:
         """Return the diagonal of PA⁻¹Pᵀ."""
         if self.exact:
-            return squares(projection, self._solver.root)
+            return squares(projection, self._solver.root())
         total = np.zeros(self.problem.rows.m)
         for draw in self.deviations(samples, np.random.default_rng(0)):
             total += squares(projection, draw)
@@ -101,6 +106,8 @@ class Posterior:
             lost: FloatArray = draws - times(root, times(root.T, self.problem.gram / units))
             if heavy := self._solver.heavy_rows():
                 lost = heavy.conditioned(lost)
+            if means := self._solver.means():
+                lost = draws - means.added(draws - lost)
             missed, whole = squares(projection, lost), squares(projection, draws)
         else:
             missed, whole = np.zeros((2, rows.m))

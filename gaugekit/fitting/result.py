@@ -150,15 +150,17 @@ class Fit(Generic[Value]):
             if choice.noise is not None:
                 each.append(choice.noise)
                 continue
-            repeated = copies(data.rows, y, data.noise.measured).sum()
-            if choice.posterior.residual_freedom - repeated < 0.99:
+            freedom = (
+                choice.posterior.residual_freedom - copies(data.rows, y, data.noise.measured).sum()
+            )
+            if freedom < 0.99:
                 raise InvalidInputError(
                     "The fit all but passes through every measurement, so its residuals say "
                     "nothing about the noise; fit with the measurements' standard errors, or give "
                     "their standard deviation as noise."
                 )
             squares = np.sum(data.noise.relative * residuals**2)
-            each.append(np.sqrt(squares / choice.posterior.residual_freedom))
+            each.append(np.sqrt(squares / freedom))
         return self._value(each)
 
     def _scales(self, noise: ArrayLike | None) -> FloatArray:

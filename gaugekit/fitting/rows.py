@@ -17,7 +17,7 @@ from gaugekit._checks import count, require_memory
 from gaugekit._matrices import as_rows, with_values
 from gaugekit._rounding import DOUBLE, rounding_of
 from gaugekit._types import BoolArray, FloatArray, Indices, IntArray, Rows
-from gaugekit.design import design_chunks, feature_orders, rounding, stacked_design
+from gaugekit.design import checked_design, design_chunks, feature_orders, rounding, stacked_design
 from gaugekit.linalg.gram import lower_gram
 from gaugekit.onehot.embedding import OneHotEmbedding
 from gaugekit.onehot.layout import Layout
@@ -40,6 +40,9 @@ class MeasuredRows:
     values: FloatArray | None
     orders: IntArray | None
     rounding = DOUBLE
+    is_scan = False
+    mutant_features: BoolArray
+    """In a scan, the features that only mutations bring."""
 
     def __init__(self, R: Rows, orders: IntArray | None, rounding: float) -> None:
         self.pointers, self.columns, self.values = R.indptr, R.indices, R.data
@@ -173,9 +176,9 @@ class MutationRows(MeasuredRows):
         """The chance that two of the sequences have the same character at a site."""
         return float(np.square(self._frequencies).sum(axis=1).mean())
 
-    @property
-    def is_scan(self) -> bool:
-        return is_scan(self._frequencies, self.reference)
+    @cached_property
+    def mutant_features(self) -> BoolArray:  # type: ignore[override]
+        return self.embed(np.ones(self.m)) > 0
 
     def interacting(self, used: BoolArray) -> bool:
         """Return whether any `used` row has mutations at both sites of a pair with parameters."""
@@ -225,12 +228,20 @@ def measured_rows(embedding: Embedding, codes: IntArray) -> MeasuredRows:
     """Return the rows of `codes`, which must not change afterwards."""
     m = embedding.n_features
     require_memory(120 * m, f"A fit of {count(m)} parameters", "use a smaller model")
-    if not hasattr(embedding, "layout"):
+    frequencies = _frequencies(embedding.space, codes)
+    reference = frequencies.argmax(axis=1)
+    scan = is_scan(frequencies, reference)
+    rows: MeasuredRows
+    if hasattr(embedding, "layout"):
+        rows = MutationRows(embedding.layout, codes, reference)
+    else:
         X = stacked_design(embedding, codes)
         X.eliminate_zeros()  # an entry says that a sequence has the feature
-        return MeasuredRows(X, feature_orders(embedding), rounding(embedding))
-    reference = _frequencies(embedding.space, codes).argmax(axis=1)
-    return MutationRows(embedding.layout, codes, reference)
+        rows = MeasuredRows(X, feature_orders(embedding), rounding(embedding))
+        if scan:
+            rows.mutant_features = checked_design(embedding, reference[None]).toarray()[0] == 0
+    rows.is_scan = scan
+    return rows
 
 
 def _frequencies(space: SequenceSpace, codes: Indices) -> FloatArray:

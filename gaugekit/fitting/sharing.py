@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from gaugekit._types import BoolArray, FloatArray
-from gaugekit.fitting.rows import MeasuredRows
+from gaugekit.fitting.rows import MeasuredRows, MutationRows
 
 _RARE = 4  # measurements of a feature, up to which it is like one that has only one
 _NEARLY_ALL = 0.8
@@ -26,10 +26,18 @@ def first_of_each(rows: MeasuredRows, used: BoolArray) -> BoolArray:
 
 
 def copies(rows: MeasuredRows, y: FloatArray, used: BoolArray) -> BoolArray:
-    """Return the repeats of a sequence if all agree to the last digit, as no replicates do."""
+    """Return the repeats of each sequence whose values agree to the last digit.
+
+    Replicates do not, unless y has only a few levels. Then they must do so for every sequence.
+    """
     first, values = first_of_each(rows, used), np.zeros(rows.n)
+    if (first == used).all():
+        return np.zeros(rows.n, bool)
     values[rows.groups[first]] = y[first]
-    return used & ~first & np.array_equal(values[rows.groups[used]], y[used])
+    scattered = np.bincount(rows.groups, used & (values[rows.groups] != y)) > 0
+    if scattered.any() and len(np.unique(y[used])) <= 10:
+        scattered[:] = True
+    return used & ~first & ~scattered[rows.groups]
 
 
 def checked(rows: MeasuredRows, used: BoolArray) -> BoolArray:
@@ -62,6 +70,14 @@ def witnesses(rows: MeasuredRows, used: BoolArray) -> BoolArray:
         once, rare = once + np.sum(counts == 1), rare + counts[counts <= _RARE].sum()
         waiting &= rows.row_sums((orders == order) * 1.0) == 0
     return used if 2 * once < rare else left
+
+
+def graded(rows: MeasuredRows, used: BoolArray) -> bool:
+    """Return whether many of a scan's variants have several interactions of the highest order."""
+    if not (isinstance(rows, MutationRows) and rows.is_scan and rows.interacting(used)):
+        return False
+    highest = rows.row_sums((rows.orders == rows.orders.max()) * 1.0)[used]
+    return bool(np.mean(highest > 1) >= 0.1)
 
 
 def predictable(rows: MeasuredRows, training: BoolArray) -> BoolArray:

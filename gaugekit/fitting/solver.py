@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import partial
 from typing import Final
 
 import numpy as np
@@ -15,6 +15,7 @@ from gaugekit.fitting.direct import Direct
 from gaugekit.fitting.dual import Dual
 from gaugekit.fitting.heavy import HeavyRows
 from gaugekit.fitting.iterative import Iterative
+from gaugekit.fitting.means import FreeMeans
 from gaugekit.fitting.penalty import Penalty
 from gaugekit.fitting.problem import Problem
 from gaugekit.fitting.rows import MutationRows
@@ -39,6 +40,7 @@ class Solver:
         self.problem, self.penalty = problem, penalty
         self.method = Direct(problem, penalty) if factored else _method(problem, penalty, report)
         self._heavy: HeavyRows | None = None
+        self._means: FreeMeans | None = None
 
     def solve(
         self,
@@ -48,6 +50,17 @@ class Solver:
         tolerance: float = 1e-9,
     ) -> FloatArray:
         """Return the θ that minimizes ½ Σ w (y − Xθ)² + ½ θᵀDθ − pullᵀθ."""
+        theta, means = self.solve_about_zero(y, pull, start, tolerance), self.means(tolerance)
+        return theta if means is None else means.added(theta)
+
+    def solve_about_zero(
+        self,
+        y: FloatArray,
+        pull: FloatArray | None = None,
+        start: FloatArray | None = None,
+        tolerance: float = 1e-9,
+    ) -> FloatArray:
+        """Return the minimizer with the penalty's means held at 0."""
         theta, heavy = self._solve(y, pull, start, tolerance), self.heavy_rows(tolerance)
         return theta if heavy is None else heavy.added(theta, y)
 
@@ -68,12 +81,19 @@ class Solver:
             self._heavy = HeavyRows(self.problem, lambda y: self._solve(y, None, None, tolerance))
         return self._heavy
 
-    @cached_property
-    def root(self) -> FloatArray:
-        """H with HHᵀ = (XᵀWX + D)⁻¹, where that is finite. It needs the factored method."""
+    def means(self, tolerance: float = 1e-9) -> FreeMeans | None:
+        """Return what the penalty's means add, likewise."""
+        if self._means is None and self.penalty.means is not None:
+            solve = partial(self.solve_about_zero, tolerance=tolerance)
+            self._means = FreeMeans(self.problem.rows, self.penalty, solve)
+        return self._means
+
+    def root(self, about_means: bool = False) -> FloatArray:
+        """Return H with HHᵀ the covariance of θ, where that is finite. It needs a factor."""
         assert isinstance(self.method, Direct)
-        heavy = self.heavy_rows()
-        return self.method.whole_root if heavy is None else heavy.root(self.method.whole_root)
+        root, heavy, means = self.method.whole_root, self.heavy_rows(), self.means()
+        root = root if heavy is None else heavy.root(root)
+        return np.hstack([root, means.root(about_means)]) if means and self.penalty.proper else root
 
     def leverage(self, shares: FloatArray | None = None) -> float:
         """Return the sum of the rows' leverages, each times its share. A heavy row has no share.
@@ -82,7 +102,8 @@ class Solver:
         """
         problem, heavy = self.problem, self.heavy_rows()
         gram = problem.gram if shares is None else problem.rows.gram(problem.weights * shares)
-        total = float(np.einsum("ij,ij->", self.root, times(gram, self.root)))
+        root = self.root()
+        total = float(np.einsum("ij,ij->", root, times(gram, root)))
         return total + heavy.leverage if heavy and shares is None else total
 
 

@@ -68,7 +68,7 @@ def choose(
         if variance is None:
             found.append((relative, own, None))
         elif noise.errors is None:  # the weights stay relative, so beta carries the noise
-            found.append((relative, own.at(variance * own.strengths), variance**0.5))
+            found.append((relative, own.scaled(variance), variance**0.5))
         else:
             found.append((Problem(rows, noise.weights(variance)), own, variance**0.5))
     if method == "cv":
