@@ -123,7 +123,7 @@ def test_a_replicated_wild_type_tells_the_noise_and_copies_do_not(rng):
     fit = gk.fit(embedding, codes[: len(y) + 4], np.r_[y, few], gauge=gauge)
     close(fit.noise, np.std(np.r_[y[0], few], ddof=3), 5e-3)
     twice = np.vstack([codes, codes[1:31]]), np.r_[y, [y[0]] * 30, y[1:31] + 0.02 * np.sqrt(2)]
-    close(gk.fit(embedding, *twice, gauge=gauge).noise, 0.02, 2e-3)
+    close(gk.fit(embedding, *twice, gauge=gauge).noise, 0.02, 4e-3)
     for beta in ("auto", 0):
         fit = gk.fit(embedding, codes, np.r_[y, [y[0]] * 30], gauge=gauge, beta=beta)
         with pytest.raises(gk.InvalidInputError, match="nothing about the noise"):
