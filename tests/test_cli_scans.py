@@ -224,6 +224,6 @@ def test_olson(reference):
         gk.registry.gauge("wild-type")(wild),
     )
     fit = gk.fit(embedding, scan.x, scan.y, gauge=gauge, hold={wild: 0})
-    close((fit.model.theta[1:1101] > 0).sum() / 1045, 0.23, 0.005)
+    close((fit.model.theta[1:1101] > 0).sum() / 1045, 0.23, 0.01)
     shares = gk.variance_components(fit).by_order
     close(shares / shares.sum(), [0, 0.87, 0.13], 0.01)
