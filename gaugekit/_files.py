@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import gzip
 import os
+import re
 import signal
 import threading
 import uuid
+import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from reprlib import repr as brief
 from typing import BinaryIO, Final, TypeAlias
 
 from gaugekit.errors import GaugekitError, InvalidInputError, TooLargeError
@@ -24,35 +27,50 @@ def suffix(path: PathLike) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def read_bytes(path: PathLike, limit: int = MAX_TEXT) -> bytes:
-    """Return a file's content, decompressed if its name ends in ``.gz``."""
-    too_large = TooLargeError(f"it holds more than {limit:,} bytes, the limit; split it.")
-    if not str(path).lower().endswith(".gz"):
-        if Path(path).stat().st_size > limit:
-            raise too_large
-        return Path(path).read_bytes()
-    pieces: list[bytes] = []
+def unpacked(path: PathLike, limit: int = MAX_TEXT) -> tuple[str, bytes]:
+    """Return the extension and the content of a file, or of the one in a ``.gz`` or ``.zip``."""
+    packing = Path(path).suffix.lower()
+    if packing not in (".gz", ".zip"):
+        _require_size(Path(path).stat().st_size, limit)
+        return packing, Path(path).read_bytes()
     try:
-        with gzip.open(path) as file:
-            while piece := file.read(2**24):
-                pieces.append(piece)
-                if len(pieces) << 24 > limit:
-                    raise too_large
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InvalidInputError(f"it is not a whole gzip file ({error}); copy it again.") from None
+        if packing == ".gz":
+            with gzip.open(path) as file:
+                return suffix(path), _read(file.read, limit)
+        with zipfile.ZipFile(path) as archive:
+            names = [
+                name for name in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)
+            ]
+            if len(names) != 1:
+                raise InvalidInputError(
+                    f"it holds the files {brief(names)}; unpack the one to read."
+                )
+            with archive.open(names[0]) as member:
+                return Path(names[0]).suffix.lower(), _read(member.read, limit)
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError) as error:
+        raise InvalidInputError(
+            f"it is not a whole {packing} file ({error}); copy it again."
+        ) from None
+
+
+def _read(read: Callable[[int], bytes], limit: int) -> bytes:
+    pieces: list[bytes] = []
+    while piece := read(2**24):
+        pieces.append(piece)
+        _require_size(len(pieces) << 24, limit)
     return b"".join(pieces)
 
 
-def read_text(path: PathLike) -> str:
-    """Return a UTF-8 file's text, with plain line ends."""
-    try:
-        text = read_bytes(path).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InvalidInputError(f"line {line} is not UTF-8 text; save the file as UTF-8.") from None
-    if "\0" in text:
+def _require_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLargeError(f"it holds more than {limit:,} bytes, the limit; split it.")
+
+
+def decoded(content: bytes) -> str:
+    """Return UTF-8 as text. A byte that is not becomes a mark that no number or sequence has."""
+    if b"\0" in content:
         raise InvalidInputError("it has zero bytes, so it is not UTF-8 text; save it as UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return content.decode("utf-8-sig", "replace")
 
 
 @contextmanager

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 FloatArray: TypeAlias = NDArray[np.floating]
 IntArray: TypeAlias = NDArray[np.int64]
 Indices: TypeAlias = NDArray[np.integer]
+Letters: TypeAlias = NDArray[np.uint8]  # ASCII
 BoolArray: TypeAlias = NDArray[np.bool_]
 Rows: TypeAlias = "csr_array[np.float64]"
 Columns: TypeAlias = "csc_array[np.float64]"

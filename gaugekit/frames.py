@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 
 def parameter_frame(
-    embedding: Embedding, values: Mapping[str, NDArray[np.floating] | NDArray[np.bool_]]
+    embedding: Embedding,
+    values: Mapping[str, NDArray[np.floating] | NDArray[np.bool_]],
+    phenotypes: Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """Return each parameter's labels beside `values`, which are (M,) or (M, k)."""
     require_extra("pandas", "pandas")
@@ -38,7 +40,8 @@ def parameter_frame(
         if array.ndim == 1:
             columns[name] = array.copy()
         else:
-            columns.update({f"{name}_{j}": column.copy() for j, column in enumerate(array.T)})
+            labelled = zip(phenotypes or range(array.shape[1]), array.T, strict=True)
+            columns.update({f"{name}_{label}": column.copy() for label, column in labelled})
     return pd.DataFrame(columns, copy=False)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Generic, cast
 
 import numpy as np
@@ -28,17 +29,21 @@ class Model(Generic[Value]):
     """The function f = Xθ. It is immutable, and keeps its own copy of `theta`.
 
     `theta` is (M,), or (M, k) for a batch of k models. Each number then gains a last axis of
-    length k, and type checkers know such a model as ``Model[FloatArray]``.
+    length k, and type checkers know such a model as ``Model[FloatArray]``. `phenotypes` names
+    its columns, in tables, files and reports.
     """
 
-    __slots__ = ("_embedding", "_gauge", "_theta")
+    __slots__ = ("_embedding", "_gauge", "_phenotypes", "_theta")
 
-    def __init__(self, embedding: Embedding, theta: ArrayLike) -> None:
+    def __init__(
+        self, embedding: Embedding, theta: ArrayLike, phenotypes: Iterable[str] | None = None
+    ) -> None:
         array = parameters(theta, require_embedding(embedding).n_features)
         require_memory(array.nbytes, "A copy of theta", "use Projection.fix, which needs no copy")
         require_finite(array, "theta")
         self._embedding, self._theta = embedding, read_only(array.copy())
         self._gauge: Gauge | None = None
+        self._phenotypes = checked_phenotypes(phenotypes, array.shape[1:])
 
     @property
     def embedding(self) -> Embedding:
@@ -60,9 +65,15 @@ class Model(Generic[Value]):
         """The gauge that the parameters were fixed in, if any."""
         return self._gauge
 
+    @property
+    def phenotypes(self) -> tuple[str, ...] | None:
+        """The names of a batch's columns, if they have any."""
+        return self._phenotypes
+
     def fix(self, gauge: Gauge) -> Model[Value]:
         """Return the model with the same predictions and its parameters in `gauge`."""
-        return adopt(self._embedding, projection_of(gauge, self._embedding).fix(self._theta), gauge)
+        theta = projection_of(gauge, self._embedding).fix(self._theta)
+        return adopt(self._embedding, theta, gauge, self._phenotypes)
 
     def predict(self, sequences: Sequences) -> FloatArray:
         """Return f for each sequence."""
@@ -139,18 +150,19 @@ class Model(Generic[Value]):
                 gauge = None
         except InvalidInputError:  # the gauge was made for the old embedding
             gauge = None
-        return adopt(embedding, theta, gauge), np.concatenate(moved)
+        return adopt(embedding, theta, gauge, self._phenotypes), np.concatenate(moved)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row per parameter, in the order of θ. This needs pandas.
 
         The columns are ``order, position_1, character_1, …, value``. For an embedding without
-        patterns they are ``feature, value``. A batch has ``value_0``, ``value_1`` and so on.
+        patterns they are ``feature, value``. A batch has ``value_0``, ``value_1`` and so on,
+        or its phenotypes' names after ``value_``.
         """
-        return parameter_frame(self._embedding, {"value": self._theta})
+        return parameter_frame(self._embedding, {"value": self._theta}, self._phenotypes)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return adopt, (self._embedding, self._theta, self._gauge)
+        return adopt, (self._embedding, self._theta, self._gauge, self._phenotypes)
 
     def __repr__(self) -> str:
         batch = f" (a batch of {self._theta.shape[1]})" if self._theta.ndim == 2 else ""
@@ -158,11 +170,30 @@ class Model(Generic[Value]):
         return f"<Model{batch} on {self._embedding!r}, in {gauge}>"
 
 
-def adopt(embedding: Embedding, theta: FloatArray, gauge: Gauge | None) -> Model[Value]:
+def adopt(
+    embedding: Embedding,
+    theta: FloatArray,
+    gauge: Gauge | None,
+    phenotypes: tuple[str, ...] | None = None,
+) -> Model[Value]:
     """Return a model that takes over `theta`, which is valid and has no other owner."""
     model: Model[Value] = Model.__new__(Model)
     model._embedding, model._theta, model._gauge = embedding, read_only(theta), gauge
+    model._phenotypes = phenotypes
     return model
+
+
+def checked_phenotypes(
+    names: Iterable[object] | None, shape: tuple[int, ...]
+) -> tuple[str, ...] | None:
+    """Return a distinct name for each column of a batch, or None."""
+    found = None if names is None else tuple(map(str, [names] if isinstance(names, str) else names))
+    if found is not None and not (len(set(found)),) == (len(found),) == shape:
+        raise InvalidInputError(
+            f"phenotypes is {found}; give a distinct name for each of a batch's "
+            f"{sum(shape)} columns."
+        )
+    return found
 
 
 def as_value(array: FloatArray) -> float | FloatArray:

@@ -1,14 +1,13 @@
 """Tables of measurements, as people really save them."""
 
 import gzip
+import zipfile
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import gaugekit as gk
-from brute import close
-from gaugekit.io import read_alignment, read_distribution, read_measurements, read_sequences
+from gaugekit.io import read_measurements, read_sequences
 
 CLEAN = "sequence,y\nNA,1.5\nAC,-0.25\nNC,3\nAA,1e-3\n"
 SEQUENCES, Y = ["NA", "AC", "NC", "AA"], [1.5, -0.25, 3, 0.001]
@@ -38,6 +37,9 @@ def saved(tmp_path):
         'Binding,\n# a "note\n,\n' + CLEAN.replace("\n", "\n,\n\n"),
         "Scan; of 2024\n" + CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace("sequence,y", "peptide,binding"),
+        CLEAN.replace("sequence,y", 'peptide,"binding\n(log)"'),
+        CLEAN.replace("3\n", "3,,\n") + "sequence,y\n# the end\n",
+        CLEAN.replace("\n", ",25 \xb0C\n").encode("latin-1"),
         CLEAN.replace("\n", ",\n").replace("-0", "−0"),
         ',"y","x"\n0,1.5,"NA"\n1,-0.25,"AC"\n2,3,"NC"\n3,1e-3,"AA"\n',
     ],
@@ -54,6 +56,17 @@ def test_every_format_keeps_sequences_as_text(tmp_path, name, sequences):
     gk.io.write_table(pd.DataFrame({"genotype": sequences, "y": Y}), tmp_path / name)
     read = read_measurements(tmp_path / name)
     assert (read.sequences, read.y.tolist()) == (sequences, Y)
+
+
+def test_a_zipped_table(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("scan/a.csv", CLEAN)
+        archive.writestr("__MACOSX/scan/._a.csv", "x")
+    assert read_measurements(tmp_path / "a.zip").sequences == SEQUENCES
+    with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
+        archive.writestr("b.csv", CLEAN)
+    with pytest.raises(gk.InvalidInputError, match="unpack the one to read"):
+        read_measurements(tmp_path / "a.zip")
 
 
 def test_rows_that_cannot_enter_are_counted(saved):
@@ -115,6 +128,11 @@ def test_nucleotide_variants_and_dimsum_with_spaces(saved):
         ("sequence,y\nA,1\nAC,2\n", "no common length"),
         ("mutant,y\nA1C,1\nC1A,2\n", "row 3 has C at position 1"),
         ("mutant,y\nA1C,1\nA1D,1\nwhat,2\n", "row 4: 'what' is no mutation"),
+        ('seq,y,note\nAA,1,"a\nAC,2,b\nCC,3,"c\nCA,4,d\n', "row 2 is malformed"),
+        ("mutant,y\nA1C,1\nA1C:A1D,1\n", "row 3 changes one position twice"),
+        ("mutant,y\nc.1A>C,1\np.Ala2Gly,1\n", "mixes changes of bases"),
+        ("seq,y\nAAAA,1\nCCCC,2\nACAC,2\nA1C2,3\n", "row 5 has '1'"),
+        (b"seq,y\nAAAA,1\nCCCC,2\nACAC,2\nAC\xb0C,3\n", "row 5 has .*plain letters"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
 )
@@ -123,20 +141,10 @@ def test_a_bad_file_gets_its_name_row_and_cause(saved, content, message):
         read_measurements(saved(content))
 
 
-@pytest.mark.parametrize("name", ["a.csv.gz", "a.xlsx", "a.parquet"])
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.zip", "a.xlsx", "a.parquet"])
 def test_a_cut_file_is_refused(saved, name):
     with pytest.raises(gk.InvalidInputError, match="not a whole"):
         read_measurements(saved(gzip.compress(CLEAN.encode())[:-9], name))
-
-
-def test_alignments(saved):
-    text = ">a\nACgt-\nD\n>b\nA.X\n..CD\n"
-    assert read_alignment(saved(text, "a.a2m")) == ["AC-D", "AXCD"]
-    p = read_distribution(saved(text, "a.a3m"), gk.SequenceSpace("-ACD", 4))
-    close(p.table[1:3], [[0, 0, 1, 0], [0.5, 0, 0.5, 0]])
-    assert read_alignment(saved(">a\nac\n>b\nA.\n", "a.fasta")) == ["AC", "A-"]
-    with pytest.raises(gk.InvalidInputError, match="record 2.*7 match columns"):
-        read_alignment(saved(text, "a.fasta"))
 
 
 @pytest.mark.parametrize(
@@ -167,10 +175,3 @@ def test_real_tables(reference, name, n, length, start, first_y):
     read = read_measurements(reference / name)
     assert (len(read.y), read.space.length, read.y[0]) == (n, length, first_y)
     assert (read.wild_type or "").startswith(start)
-
-
-@pytest.mark.parametrize(("name", "length"), [("DHFR.a2m", 171), ("hhblits_1xcr_1_A.a3m", 313)])
-def test_real_alignments(reference, name, length):
-    path = reference / "formats" / name
-    assert len(read_alignment(path)) == path.read_text().count("\n>") + 1
-    close(np.sum(read_distribution(path, gk.SequenceSpace("-" + gk.PROTEIN, length)).table), length)

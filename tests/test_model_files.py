@@ -1,5 +1,7 @@
 """Other tools' models, our table, and converters."""
 
+import json
+import pickle
 import struct
 
 import gaugefixer
@@ -81,14 +83,34 @@ def dca(model, states="-AC"):
     return "\n".join(lines[::-1]).encode()
 
 
+def plmc_64(model):
+    h, J = model.theta[1:13].tobytes(), model.theta[13:].tobytes()
+    header = struct.pack("<5i5d", 4, 3, 2, 1, 9, *[1] * 5) + b"-AC" + bytes(24) + b"ACCA"
+    return header + np.arange(20, 24, dtype="<i4").tobytes() + bytes(len(h)) + h + bytes(len(J)) + J
+
+
+def plmc_1(model):
+    theta = model.theta.astype("<f4")
+    head = struct.pack("<2i4s4i", 4, 3, b"ACCA", 1, 2, 3, 4) + bytes(48) + theta[1:13].tobytes()
+    return head + b"".join(bytes(8 + 36) + J.tobytes() for J in theta[13:].reshape(6, 9))
+
+
 @pytest.mark.parametrize(
-    "write", [plmc, dca, lambda m: dca(m, "012"), lambda m: b"# x\r\n\r\n" + dca(m).lower()]
+    "write",
+    [
+        plmc,
+        plmc_64,
+        plmc_1,
+        dca,
+        lambda m: dca(m, "012"),
+        lambda m: b"# x\r\n\r\n" + dca(m).lower(),
+    ],
 )
 def test_potts_files(tmp_path, write, rng):
     model, sequences = brute.random_model(pairwise(SMALL), rng), SMALL.decode(SMALL.enumerate())
     (tmp_path / "m.txt").write_bytes(write(model))
     close(
-        io.read_model(tmp_path / "m.txt").predict(sequences),
+        io.read_model(tmp_path / "m.txt", alphabet="-AC").predict(sequences),
         model.predict(sequences) - model.theta[0],
         1e-6,
     )
@@ -203,7 +225,120 @@ def test_gaugefixer_and_mavenn_round_trips(embedding, rng):
     theta = io.to_mavenn(low)
     assert theta["alphabet"][-1] == "*"
     assert np.isnan(theta["theta_lclc"][1, :, 0]).all()
-    close(io.from_mavenn(theta).predict(sequences), low.predict(sequences))
+    with pytest.warns(UserWarning, match="a scale and a sign"):
+        close(io.from_mavenn(theta).predict(sequences), low.predict(sequences))
+
+
+@pytest.mark.parametrize("gauge", ["none", "uniform", "empirical", "consensus"])
+def test_mavenns_own_model(reference, gauge):
+    sample = np.load(reference / "formats/mavenn/mpsa_ge_pairwise.npz")
+    theta = {name: sample[f"{gauge}_{name}"] for name in ("theta_0", "theta_lc", "theta_lclc")}
+    theta["alphabet"], x, phi = sample["alphabet"], sample["x"].tolist(), sample["phi"]
+    close(io.from_mavenn(theta, dict(zip(x[:3], phi, strict=False))).predict(x), phi, 1e-4)
+    with pytest.raises(gk.InvalidInputError, match="no linear function"):
+        io.from_mavenn(theta, dict(zip(x, phi[::-1], strict=True)))
+
+
+@pytest.mark.parametrize("folder", ["dca", "plmc"])
+def test_each_tools_own_scores(reference, folder):
+    folder = reference / "formats" / folder
+    for name, expected in json.loads((folder / "expected.json").read_text()).items():
+        model = io.read_model(folder / name)
+        assert "".join(model.space.alphabets[0]) == expected.get("tokens", expected.get("alphabet"))
+        assert list(model.space.positions) == expected.get("pos", list(range(model.space.length)))
+        close(
+            model.predict(expected["seqs"]),
+            expected.get("H") or np.negative(expected["energy"]),
+            1e-5,
+        )
+
+
+@pytest.mark.parametrize(
+    ("q", "letters"), [(2, "01"), (5, "-ACGU"), (21, "-" + gk.PROTEIN), (4, "0123")]
+)
+def test_numbered_states_are_as_many_as_the_file_has(tmp_path, q, letters):
+    (tmp_path / "m.txt").write_text("".join(f"h {i} {a} {a}\n" for i in (0, 1) for a in range(q)))
+    assert io.read_model(tmp_path / "m.txt").space == gk.SequenceSpace(letters, 2)
+    with pytest.raises(gk.InvalidInputError, match=f"it has {q} states"):
+        io.read_model(tmp_path / "m.txt", alphabet="ABC")
+
+
+COUNTS = np.array([[6, 1, 2, 1], [1, 3, 3, 3]])
+
+
+@pytest.mark.parametrize(
+    ("text", "probabilities", "background"),
+    [
+        (">M1 x\nA [ 6 1 ]\nC [ 1 3 ]\nG [ 2 3 ]\nT [ 1 3 ]\n", COUNTS / 10, 0.25),
+        (
+            ">M1 x\nA [ 3 1 ]\nC [ 0 1 ]\nG [ 0 1 ]\nT [ 0 0 ]\n",
+            np.array([[13, 1, 1, 1], [5, 5, 5, 1]]) / 16,
+            0.25,
+        ),
+        (
+            "MEME version 5\n\nALPHABET= ACGT\n\nMOTIF x\nletter-probability matrix: w= 1\n"
+            "0.123 0.377 0.25 0.25\n",
+            [[0.123, 0.377, 0.25, 0.25]],
+            0.25,
+        ),
+        (
+            "MEME version 4\nALPHABET= ACGT\nBackground letter frequencies\nA 0.3 C 0.2 G 0.2 T 0.3\n"
+            "MOTIF x\n\nletter-probability matrix: alength= 4 w= 2 nsites= 10 E= 0\n"
+            " 0.6\t0.1\t0.2\t0.1\n 0.1 0.3 0.3 0.3\nURL x\n",
+            COUNTS / 10,
+            [0.3, 0.2, 0.2, 0.3],
+        ),
+    ],
+)
+def test_motifs_are_log_odds(tmp_path, text, probabilities, background):
+    (tmp_path / "m.txt").write_text(text)
+    close(
+        io.to_attributions(io.read_model(tmp_path / "m.txt")),
+        np.log2(np.divide(probabilities, background)),
+        1e-7,
+    )
+    (tmp_path / "m.txt").write_text(text + "\n" + text[text.find("MOTIF") * ("MOTIF" in text) :])
+    with pytest.raises(gk.InvalidInputError, match="2 motifs"):
+        io.read_model(tmp_path / "m.txt")
+
+
+@pytest.mark.parametrize(
+    ("text", "positions"),
+    [
+        ("site,A,D,V\n4,1,2,3\n9,4,,6\n", (4, 9)),
+        ("position,wt,Ala,Asp,Val\n4,M,1,2,3\n9,D,4,NA,6\n", (4, 9)),
+        (",4,9\nA,1,4\nD,2,\nV,3,6\n", (4, 9)),
+        ("aa,M4,D9\nA,1,4\nD,2,\nV,3,6\n", (4, 9)),
+        (",M,D\nA,1,4\nD,2,\nV,3,6\n", (0, 1)),
+        (",A,D,V\nM,1,2,3\nD,4,,6\n", (0, 1)),
+    ],
+)
+def test_a_matrix_either_way_round(tmp_path, text, positions):
+    (tmp_path / "m.csv").write_text(text)
+    model = io.read_model(tmp_path / "m.csv")
+    assert model.space == gk.SequenceSpace.per_site(["ADV", "AV"], positions)
+    close(model.theta, [0, 1, 2, 3, 4, 6])
+    with pytest.raises(gk.InvalidInputError, match="it is a matrix"):
+        io.read_measurements(tmp_path / "m.csv")
+
+
+@pytest.mark.parametrize(
+    ("content", "what"),
+    [
+        (b'{\n "genotypes": ["00"]}', "JSON"),
+        (b"version https://git-lfs.github.com/spec/v1\nsize 5\n", "a Git LFS pointer"),
+        (b"1e-1\t0.2\n0.3\t-0.4\n# 0 1\n0.1\t0.2\t0\n", "CCMpred"),
+        (b"ARMA_MAT_BIN_FN008\n21 4\n\0\0", "an Armadillo matrix"),
+        (pickle.dumps({"a": 1}), "a Python pickle"),
+        (b"<!DOCTYPE html>\n<html>", "a web page"),
+    ],
+)
+@pytest.mark.parametrize("name", ["m.csv", "m.bin"])
+def test_other_formats_are_refused_as_what_they_are(tmp_path, content, what, name):
+    (tmp_path / name).write_bytes(content)
+    for read in (io.read_model, io.read_measurements, io.read_alignment):
+        with pytest.raises(gk.InvalidInputError, match=f"it is {what}"):
+            read(tmp_path / name)
 
 
 @pytest.mark.parametrize("length", [3, 4])

@@ -49,7 +49,7 @@ def order_component(model: Subject[Value], order: int, p: Over = None) -> Model[
     orders = OneHotEmbedding(layout_of(model.embedding, "order_component")).feature_orders()
     theta = gauge.projection(model.embedding).fix(model.theta)
     theta[orders != whole_number(order, "order", 0)] = 0
-    return adopt(model.embedding, theta, gauge)
+    return adopt(model.embedding, theta, gauge, model.phenotypes)
 
 
 def orbit_component(
@@ -65,4 +65,4 @@ def orbit_component(
             stride * codes for stride, codes in zip(found[1], cells, strict=True)
         )
         theta[index] = gauge.projection(model.embedding).fix(model.theta)[index]
-    return adopt(model.embedding, theta, gauge)
+    return adopt(model.embedding, theta, gauge, model.phenotypes)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 import math
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ import click
 import gaugekit as gk
 
 if TYPE_CHECKING:
-    from gaugekit.io import Measurements
+    from gaugekit.io import Alignment, Measurements
 
 Made = TypeVar("Made")
 
@@ -48,6 +49,18 @@ def number_or_fit(text: str) -> float | str:
         if math.isfinite(number := float(text)):
             return number
     raise click.BadParameter(f"it is {text!r}; give a number, such as 0, or the word fit.")
+
+
+def ranges(text: str) -> list[int]:
+    """Return the numbers in text such as 20-39,45."""
+    parts = [re.fullmatch(r"\s*(\d{1,7})(?:-(\d{1,7}))?\s*", part) for part in text.split(",")]
+    if not all(parts):
+        raise click.BadParameter(f"it is {text!r}; give numbers and ranges, such as 20-39,45.")
+    return [n for part in parts if part for n in range(int(part[1]), int(part[2] or part[1]) + 1)]
+
+
+def conditions(texts: Iterable[str]) -> dict[str, str]:
+    return _pairs(texts, "--where")
 
 
 def _pairs(texts: Iterable[str], flag: str) -> dict[str, str]:
@@ -106,6 +119,7 @@ class GaugeChoice:
     options: tuple[str, ...]
     region: str | None
     alignment: Path | None
+    alignment_columns: list[int] | None
     wild_type: str | None
 
     @property
@@ -116,6 +130,8 @@ class GaugeChoice:
     def make(self, space: gk.SequenceSpace, data: Measurements | None = None) -> gk.Gauge:
         factory, found = gk.registry.gauge(self.name), dict[str, object]()
         takes, given = inspect.signature(factory).parameters, _pairs(self.options, "--gauge-option")
+        if self.alignment_columns and self.alignment is None:
+            raise click.UsageError("--alignment-columns needs --alignment.")
         if self.region is not None and self.alignment is not None:
             raise click.UsageError("--region and --alignment both give p; use one of them.")
         if self.region is not None and "p" in takes:
@@ -124,9 +140,12 @@ class GaugeChoice:
                 {position(at): c.strip().upper() for at, c in allowed.items()}
             )
         elif self.alignment is not None and "p" in takes:
-            found["p"] = gk.io.read_distribution(self.alignment, space)
+            found["p"] = self._aligned(self.alignment, space).distribution()
         elif self.alignment is not None and "sequences" in takes:
-            found["sequences"] = _in_space(gk.io.read_alignment(self.alignment), space)
+            aligned = self._aligned(self.alignment, space)
+            found["sequences"] = whole = aligned.sequences
+            if n := len(aligned.records) - len(whole):
+                click.echo(f"Skipped the {n:,} aligned sequences that have them", err=True)
         elif self.region is not None or self.alignment is not None:
             flag = "--alignment" if self.region is None else "--region"
             raise click.UsageError(
@@ -154,13 +173,7 @@ class GaugeChoice:
                 raise click.UsageError(f"The gauge {self.name} needs {flag}.")
         return _call(factory, "--gauge-option", self.options, **found)
 
-
-def _in_space(sequences: list[str], space: gk.SequenceSpace) -> list[str]:
-    letters = list(map(set, space.alphabets))
-    kept = [s for s in sequences if all(c in own for c, own in zip(s, letters, strict=False))]
-    if len(kept) < len(sequences):
-        dropped = f"{len(sequences) - len(kept):,} of {len(sequences):,}"
-        click.echo(
-            f"Skipped {dropped} aligned sequences with letters that the model lacks", err=True
-        )
-    return kept
+    def _aligned(self, path: Path, space: gk.SequenceSpace) -> Alignment:
+        alignment = gk.io.read_aligned(path, space, self.alignment_columns)
+        click.echo(alignment, err=True)
+        return alignment

@@ -15,16 +15,30 @@ from gaugekit.cli.fit import fit
 from gaugekit.cli.options import (
     INPUT,
     OUTPUT,
+    file_options,
     gauge_options,
     model_options,
     output_options,
     take_gauge,
 )
 from gaugekit.cli.outputs import Outputs
+from gaugekit.cli.predict import predict
 
-_AS_FLAGS = re.compile(
-    r"(?<= )(\w+_column|wild_type|first_position|(?<=as )noise|(?<=with )sheet)\b"
+_ARGUMENTS = re.compile(
+    r"(?<= )(\w+_columns?|wild_type|first_position|"
+    r"(?<=as )(noise|alphabet)|(?<=with )(sheet|where|pool))\b"
 )
+
+
+def _with_flags(message: str, command: click.Command | None) -> str:
+    """Word the library's arguments as the command's flags."""
+    flags = {flag for option in command.params for flag in option.opts} if command else set()
+
+    def as_flag(name: re.Match[str]) -> str:
+        flag = "--" + name[0].replace("_", "-")
+        return flag if flag in flags else name[0]
+
+    return _ARGUMENTS.sub(as_flag, message)
 
 
 class _Commands(click.Group):
@@ -34,8 +48,8 @@ class _Commands(click.Group):
         except BrokenPipeError:  # click ends quietly
             raise
         except (gk.GaugekitError, OSError, ModuleNotFoundError) as error:
-            message = _AS_FLAGS.sub(lambda name: "--" + name[0].replace("_", "-"), str(error))
-            raise click.ClickException(message) from error
+            command = self.get_command(ctx, ctx.invoked_subcommand or "")
+            raise click.ClickException(_with_flags(str(error), command)) from error
         except MemoryError as error:
             raise click.ClickException(
                 "The memory ran out; use a smaller model, or a machine with more."
@@ -51,20 +65,30 @@ def gaugekit() -> None:
 
 
 gaugekit.add_command(fit)
+gaugekit.add_command(predict)
 
 
 @gaugekit.command()
 @click.argument("model", type=INPUT)
+@file_options
 @gauge_options("zero-sum")
 @output_options
-def fix(model: Path, output: tuple[Path, ...], report: Path | None, **flags: Any) -> None:
+def fix(
+    model: Path,
+    alphabet: str | None,
+    sheet: str | None,
+    output: tuple[Path, ...],
+    report: Path | None,
+    **flags: Any,
+) -> None:
     """Put a model in another gauge.
 
-    MODEL is a native .npz, a parameter table, plmc's parameters, DCA text or a Logomaker matrix.
+    MODEL is a native .npz, a parameter table, plmc's parameters, DCA text, a matrix of sites by
+    letters, or a MEME or JASPAR motif.
     """
     choice, outputs = take_gauge(flags), Outputs(output, report)
     outputs.check(model, choice.alignment)
-    fixed = gk.io.read_model(model)
+    fixed = gk.io.read_model(model, alphabet=choices.alphabet(alphabet), sheet=sheet)
     fixed = fixed.fix(choice.make(fixed.space))
     outputs.say(f"Read {fixed.embedding!r}\nGauge: {fixed.gauge!r}")
     outputs.write(fixed)
@@ -72,37 +96,10 @@ def fix(model: Path, output: tuple[Path, ...], report: Path | None, **flags: Any
 
 
 @gaugekit.command()
-@click.argument("model", type=INPUT)
-@click.argument("sequences", type=INPUT)
-@click.option("--sequence-column", help="The column of a table that holds them.")
-@click.option("--wild-type", metavar="SEQUENCE", help="What mutations in a table are of.")
-@click.option("--output", "-o", type=OUTPUT, help="A .csv, .tsv, .xlsx or .parquet file.")
-def predict(
-    model: Path,
-    sequences: Path,
-    sequence_column: str | None,
-    wild_type: str | None,
-    output: Path | None,
-) -> None:
-    """Score the SEQUENCES in a table, a FASTA file or a list with one to a line."""
-    outputs = Outputs((output,) if output else ())
-    outputs.check(model, sequences, native=False)
-    import pandas as pd
-
-    scorer = gk.io.read_model(model)
-    texts = gk.io.read_sequences(
-        sequences, scorer.space, sequence_column=sequence_column, wild_type=wild_type
-    )
-    frame = pd.DataFrame(scorer.predict(texts)).add_prefix("prediction_")
-    frame = frame.set_axis(["prediction"], axis=1) if scorer.theta.ndim == 1 else frame
-    frame.insert(0, "sequence", texts)
-    outputs.write(frame)
-
-
-@gaugekit.command()
 @click.argument("file", type=INPUT, required=False)
 @model_options("pairwise")
 @click.option("--alphabet", help="dna, rna, protein or letters.")
+@click.option("--sheet", help="The sheet of an xlsx file.")
 @click.option("--length", type=int, help="The number of sites.")
 @click.option("--show", type=click.IntRange(0), default=10, help="How many freedoms to print.")
 def freedoms(
@@ -110,12 +107,15 @@ def freedoms(
     model: str,
     model_option: tuple[str, ...],
     alphabet: str | None,
+    sheet: str | None,
     length: int | None,
     show: int,
 ) -> None:
     """Count and print the gauge freedoms of a model FILE, or of --model on a space."""
-    if file is not None and alphabet is None and length is None:
-        embedding = gk.io.read_model(file).embedding
+    if file is not None and length is None:
+        embedding = gk.io.read_model(
+            file, alphabet=choices.alphabet(alphabet), sheet=sheet
+        ).embedding
     elif file is None and (letters := choices.alphabet(alphabet)) and length is not None:
         embedding = choices.embedding(model, model_option, gk.SequenceSpace(letters, length))
     else:

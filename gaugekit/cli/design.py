@@ -51,10 +51,14 @@ class Design:
         """Whether a fit would have to guess the value of a scan's wild type."""
         return self.scan and not self._measured
 
-    @property
-    def gauge(self) -> str:
-        """A scan says little about averages over all sequences, which zero-sum parameters are."""
-        return "wild-type" if self.scan else "zero-sum"
+    def gauge(self, model: str | None, valued: bool) -> str:
+        """Return the gauge's name. `valued` says whether the wild type's value was settled.
+
+        A scan says little about averages over all sequences, which zero-sum parameters are. But in
+        an additive model they only compare a site's characters, and need no value for the wild type.
+        """
+        needless = model == "additive" and self.extrapolates and not valued
+        return "wild-type" if self.scan and not needless else "zero-sum"
 
     def embedding(self, options: Iterable[str], held: bool) -> tuple[gk.Embedding, str]:
         """Return the pairwise model, less what a scan cannot see of it, and words for that."""

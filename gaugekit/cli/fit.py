@@ -16,18 +16,26 @@ from gaugekit.cli.outputs import Outputs
 
 @click.command()
 @click.argument("data", type=INPUT)
-@click.option("--sequence-column", help="Sequences, or mutations such as A14D or p.Ala14Asp.")
-@click.option("--value-column", help="The measurements.")
-@click.option("--error-column", help="Their standard errors, which are a floor on the noise.")
-@click.option("--variance-column", help="The squares of those.")
+@click.option(
+    "--sequence-column",
+    multiple=True,
+    help="Sequences, or mutations such as A14D. Several are a site each, or one mutation's parts.",
+)
+@click.option("--value-column", multiple=True, help="The measurements. Several are phenotypes.")
+@click.option("--error-column", multiple=True, help="Their standard errors, a floor on the noise.")
+@click.option("--variance-column", multiple=True, help="The squares of those.")
 @click.option("--weight-column", help="Relative weights, where the errors' size is unknown.")
+@click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Fit only these rows.")
+@click.option("--pool", multiple=True, metavar="COLUMN", help="Take its values as replicates.")
 @click.option("--sheet", help="The sheet of an xlsx file.")
 @click.option(
     "--alphabet", help="dna, rna, protein or letters.  [default: those seen at each site]"
 )
 @click.option("--positions", metavar="39,40,41,54", help="A label for each site.")
 @click.option(
-    "--first-position", type=int, help="The first site's number.  [default: 0, or 1 with mutations]"
+    "--first-position",
+    type=int,
+    help="The first site's number.  [default: as mutations have it, or 0]",
 )
 @model_options(None)
 @gauge_options(None)
@@ -50,6 +58,7 @@ from gaugekit.cli.outputs import Outputs
 @output_options
 def fit(
     data: Path,
+    where: tuple[str, ...],
     alphabet: str | None,
     positions: str | None,
     model: str | None,
@@ -65,7 +74,7 @@ def fit(
 ) -> None:
     """Fit a model to a table of measurements, and fix its gauge.
 
-    DATA is CSV, TSV, xlsx or Parquet, gzipped or not, or a ProteinGym, MaveDB or DiMSum table.
+    DATA is CSV, TSV, xlsx or Parquet, perhaps zipped, or a ProteinGym, MaveDB or DiMSum table.
     A scan gets the wild-type gauge, and the interactions that it can show. Any other library gets
     a pairwise model in the zero-sum gauge.
     """
@@ -80,11 +89,14 @@ def fit(
             f"--output {output[0]} --output {output[0].with_suffix('.csv')}."
         )
     outputs.check(data, choice.alignment)
+    import pandas as pd
+
     from gaugekit.cli.design import Design
 
     labels = None if positions is None else map(choices.position, positions.split(","))
     read = gk.io.read_measurements(
         data,
+        where=choices.conditions(where),
         wild_type=choice.wild_type,
         alphabet=choices.alphabet(alphabet),
         positions=labels,
@@ -93,7 +105,7 @@ def fit(
     design = Design(read)
     read, choice = (
         replace(read, wild_type=design.wild_type),
-        replace(choice, name=choice.name or design.gauge),
+        replace(choice, name=choice.name or design.gauge(model, wild_type_value is not None)),
     )
     notes = [str(read), str(design)]
     outputs.say("\n".join(notes))
@@ -114,7 +126,7 @@ def fit(
     result = gk.fit(
         embedding,
         read.sequences,
-        read.y,
+        read.y if read.y.ndim == 1 else pd.DataFrame(read.y, columns=read.phenotypes),
         gauge=gauge,
         beta=choices.strengths(beta),
         weights=read.weights if read.errors is None else None,

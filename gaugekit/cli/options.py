@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
-from gaugekit.cli.choices import GaugeChoice
+from gaugekit.cli.choices import GaugeChoice, ranges
 
 F = TypeVar("F", bound=Callable[..., None])
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -41,15 +41,33 @@ def gauge_options(default: str | None) -> Callable[[F], F]:
             "--region", metavar="41=LF,54=G", help="The gauge's p, as allowed characters."
         ),
         click.option(
-            "--alignment", type=INPUT, help="The gauge's p or library, as FASTA, A2M or A3M."
+            "--alignment",
+            type=INPUT,
+            help="The gauge's p or library, as FASTA, A2M, A3M or Stockholm.",
+        ),
+        click.option(
+            "--alignment-columns",
+            metavar="20-39",
+            type=ranges,
+            help="The model's columns of it, from 1.  [default: the model's positions]",
         ),
         click.option("--wild-type", metavar="SEQUENCE", help="The reference sequence."),
     )
 
 
+def file_options(command: F) -> F:
+    """How a model's file is read."""
+    return _together(
+        click.option(
+            "--alphabet", help="The letters of a Potts model that only numbers its states."
+        ),
+        click.option("--sheet", help="The sheet of an xlsx file."),
+    )(command)
+
+
 def take_gauge(flags: dict[str, Any]) -> GaugeChoice:
     """Take what `gauge_options` added out of `flags`."""
-    names = ("gauge", "gauge_option", "region", "alignment", "wild_type")
+    names = ("gauge", "gauge_option", "region", "alignment", "alignment_columns", "wild_type")
     return GaugeChoice(*map(flags.pop, names))
 
 

@@ -15,9 +15,9 @@ import click
 import gaugekit as gk
 
 if TYPE_CHECKING:
-    import numpy as np
     import pandas as pd
-    from numpy.typing import NDArray
+
+    from gaugekit._types import BoolArray
 
 
 @dataclass(frozen=True)
@@ -79,23 +79,24 @@ class Outputs:
 
         The model comes first. Should a further column fail, the table is written without it.
         """
+        from gaugekit.frames import parameter_frame
+
         self._save(fit.model)
-        frame = fit.model.to_frame() if self.has_table else None
-        columns: dict[str, NDArray[np.generic]] = {}
+        model, columns = fit.model, {"value": fit.model.theta}
+        further: dict[str, gk.FloatArray | BoolArray] = {}
         errors = None
         try:
-            if frame is not None:
-                columns["determined"] = fit.determined
+            if self.has_table:
+                further["determined"] = fit.determined
             if uncertainty:
                 errors = fit.standard_errors(noise)
-                if frame is not None:
-                    columns |= {
-                        "penalty_dependence": fit.penalty_dependence(),
-                        "standard_error": errors,
-                    }
+                if self.has_table:
+                    further["penalty_dependence"] = fit.penalty_dependence()
+                    further["standard_error"] = errors
         finally:
-            if frame is not None:
-                self._write_tables(frame.assign(**columns), fit.model.embedding)
+            if self.has_table:
+                frame = parameter_frame(model.embedding, columns | further, model.phenotypes)
+                self._write_tables(frame, model.embedding)
         return errors
 
     def _save(self, model: gk.Model) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from reprlib import repr as brief
 
 import numpy as np
@@ -32,14 +31,11 @@ class Data:
     """That of one sequence's values: () or (k,)."""
     noises: list[Noise]
     """One per phenotype. They differ at most in their errors."""
+    openness: Openness
 
     @property
     def noise(self) -> Noise:
         return self.noises[0]
-
-    @cached_property
-    def openness(self) -> Openness:
-        return Openness(self.rows, self.noise.measured | self.noise.held)
 
 
 def checked_data(
@@ -69,7 +65,8 @@ def checked_data(
     noises = [Noise(None, relative, held)] * len(Y)
     if known is not None:
         noises = [Noise(np.pad(own, after, constant_values=1), relative, held) for own in known]
-    return Data(codes, measured_rows(embedding, codes), Y, shape, noises)
+    rows = measured_rows(embedding, codes)
+    return Data(codes, rows, Y, shape, noises, Openness(rows, (relative > 0) | held))
 
 
 def _errors(errors: ArrayLike, shape: tuple[int, ...]) -> FloatArray:

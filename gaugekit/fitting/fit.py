@@ -19,7 +19,7 @@ from gaugekit.fitting.penalty import default_penalty, metric_penalty
 from gaugekit.fitting.result import Fit
 from gaugekit.fitting.solver import Solver
 from gaugekit.fitting.strengths import Choice, choose
-from gaugekit.model import adopt, projection_of, require_embedding
+from gaugekit.model import adopt, checked_phenotypes, projection_of, require_embedding
 from gaugekit.protocols import Embedding, Gauge
 
 
@@ -39,7 +39,8 @@ def fit(
 ) -> Fit:
     """Minimize ½ Σ w (y − Xθ)² + (β/2) θᵀΛθ, and express the result in `gauge`.
 
-    `y` is (n,), or (n, k) for k phenotypes, which makes the model a batch. By default Λ is 1 for
+    `y` is (n,), or (n, k) for k phenotypes, which makes the model a batch. A DataFrame's
+    columns keep their names. By default Λ is 1 for
     every feature except those of order 0, so the gauge never changes the predictions. With
     ``metric=gauge.projection(embedding).metric()``, the minimizer itself lies in the gauge.
 
@@ -55,6 +56,9 @@ def fit(
     each message.
     """
     data = checked_data(require_embedding(embedding), sequences, y, weights, errors, hold)
+    labels = list(getattr(y, "columns", []))
+    named = any(isinstance(label, str) for label in labels)
+    names = checked_phenotypes(labels if named else None, data.shape)
     projection, rows = projection_of(gauge, embedding), data.rows
     report = progress if callable(progress) else _every_second() if progress else None
     penalty = (
@@ -63,7 +67,7 @@ def fit(
     by_order = metric is None and rows.orders is not None
     choices = choose(data, beta, penalty, by_order, whole_number(seed, "seed", 0), report)
     theta = np.column_stack(_minimizers(data, choices, report)).reshape(-1, *data.shape)
-    return Fit(adopt(embedding, theta, None), gauge, data, choices, projection)
+    return Fit(adopt(embedding, theta, None, names), gauge, data, choices, projection)
 
 
 def _minimizers(

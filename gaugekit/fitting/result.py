@@ -44,9 +44,20 @@ class Fit(Generic[Value]):
     @cached_property
     def model(self) -> Model[Value]:
         """The fitted model, in the gauge."""
-        return adopt(
-            self.minimizer.embedding, self._projection.fix(self.minimizer.theta), self.gauge
-        )
+        own = self.minimizer
+        return adopt(own.embedding, self._projection.fix(own.theta), self.gauge, own.phenotypes)
+
+    def phenotype(self, which: int | str) -> Fit[float]:
+        """Return the fit of one of several phenotypes, by its name or its number."""
+        names, data = self.minimizer.phenotypes or (), self._data
+        j = names.index(which) if which in names else which
+        if not isinstance(j, int) or j not in range(sum(data.shape)):
+            raise InvalidInputError(
+                f"which is {which!r}; give one of {names or list(range(sum(data.shape)))}."
+            )
+        one: Model = adopt(self.minimizer.embedding, self.minimizer.theta[:, j].copy(), None)
+        data = replace(data, Y=data.Y[[j]], shape=(), noises=[data.noises[j]])
+        return Fit(one, self.gauge, data, [self._choices[j]], self._projection)
 
     def fix(self, gauge: Gauge) -> Fit[Value]:
         """Return the same fit in another gauge, without fitting again."""
@@ -229,7 +240,7 @@ class Fit(Generic[Value]):
         if uncertainty:
             columns["penalty_dependence"] = self.penalty_dependence()
             columns["standard_error"] = self.standard_errors(noise)
-        return parameter_frame(self.model.embedding, columns)
+        return parameter_frame(self.model.embedding, columns, self.model.phenotypes)
 
     def summary(self) -> str:
         """Return a few lines on the fit's quality, and on how much the data determine.
@@ -246,6 +257,7 @@ class Fit(Generic[Value]):
         lines = [
             f"Fitted {plural(data.rows.m, 'parameter')} to {plural(n, 'measurement')}.",
             *(f"Held {brief(sequence)} at {numbers(value, 6)}" for sequence, value in values),
+            *(f"Phenotypes: {', '.join(names)}" for names in [self.model.phenotypes] if names),
             f"Gauge: {self.gauge!r}",
             penalty_line(choices),
             *noise_lines(choices),

@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import re
 
-MISSING = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "-", "nd", "<na>", "."})
+from gaugekit._types import Position
+
+MISSING = frozenset(
+    {"", "na", "n/a", "nan", "null", "none", "-", "nd", "<na>", "."}
+    | {f"#{error}" for error in ("n/a", "div/0!", "value!", "num!", "ref!", "name?")}
+)
 NUMBER = re.compile(r"[+\-−]?(\d[\d.,]*|[.,]\d+)([eE][+\-]?\d+)?")
 _FORMULA = re.compile(r"'*[=+\-@\t\r].", re.DOTALL)
 
@@ -26,3 +31,9 @@ def guarded(text: str) -> str:
 
 def unguarded(text: str) -> str:
     return text[1:] if text.startswith("'") and is_formula(text) else text
+
+
+def position(text: str) -> Position:
+    """Return a site's label. pandas writes a column of integers with gaps as 39.0."""
+    whole = re.fullmatch(r"(0|-?[1-9]\d{0,17})([.,]0+)?", text)
+    return int(whole[1]) if whole else unguarded(text)

@@ -1,105 +1,248 @@
-"""A file of any tabular kind as rows of text."""
+"""A file of any tabular kind as a `Table`. pyarrow splits the cells, once the header is found."""
 
 from __future__ import annotations
 
 import csv
 import io
+import re
 import zipfile
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection
+from contextlib import suppress
+from itertools import islice
+from reprlib import repr as brief
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
 from gaugekit._checks import require_extra
-from gaugekit._files import MAX_TEXT, PathLike, read_bytes, read_text, suffix
+from gaugekit._files import MAX_TEXT, PathLike, decoded, unpacked
 from gaugekit.errors import GaugekitError, InvalidInputError, TooLargeError
+from gaugekit.io.cells import NUMBER, key
+from gaugekit.io.foreign import refuse_foreign
+from gaugekit.io.header import Row, filled_width, find_header, heads_list, is_comment, usual_width
+from gaugekit.io.table import Table
 
-Row = tuple[str, ...]
-_SEPARATORS = ["\t", ";", ",", "|", " ", ""]  # the last stands for runs of spaces
+_SPACES = "runs of spaces"
+_SEPARATORS = ["\t", ";", ",", "|", " ", _SPACES]  # the first of two that split as well is taken
+_NONE = "\x1f"  # the separator of a single column
+_HEAD = 400  # lines in which the header is looked for
 _MAX_CELLS = 2**27
 
 
-def read_grid(path: PathLike, sheet: str | None) -> tuple[list[Row], str | None]:
-    """Return the rows, and the separator if the file is text."""
-    kind = suffix(path)
-    if kind in (".xls", ".ods", ".pkl", ".pickle", ".zip"):
-        raise InvalidInputError(f"{kind} files are not read; save it as .xlsx, .csv or .parquet.")
+class _Split(NamedTuple):
+    """How a text file is laid out."""
+
+    separator: str
+    names: Row
+    lines: int
+    """Those before the data."""
+
+
+def read_table(path: PathLike, known: Collection[str], sheet: str | None = None) -> Table:
+    """Return the rows under a file's header."""
+    return table_of(*unpacked(path), known, sheet)
+
+
+def table_of(kind: str, content: bytes, known: Collection[str], sheet: str | None) -> Table:
+    """Do the work of `read_table`, given the file's extension and content."""
+    refuse_foreign(content)
+    known = set(map(key, known))
+    if kind in (".xls", ".ods", ".pkl", ".pickle", ".npz"):
+        raise InvalidInputError(
+            f"a {kind} file is not read as a table; use .xlsx, .csv or .parquet."
+        )
     if kind not in (".xlsx", ".parquet", ".pq"):
-        lines = read_text(path).split("\n")
-        separator = _separator(lines)
-        return list(_split(lines, separator, strict=True)), separator
-    require_extra("openpyxl" if kind == ".xlsx" else "pyarrow", "io")
-    content = io.BytesIO(read_bytes(path))
+        return _text(decoded(content), known)
     try:
-        frame = _excel(content, sheet) if kind == ".xlsx" else _parquet(content)
-    except GaugekitError:
+        return _excel(content, known, sheet) if kind == ".xlsx" else _parquet(content)
+    except (GaugekitError, ImportError, MemoryError):
         raise
     except Exception as error:  # each library has many errors of its own for a damaged file
         raise InvalidInputError(
             f"it is not a whole {kind} file ({error}); save it again."
         ) from error
-    columns = [
-        map(str, column.astype(object).where(column.notna(), "")) for _, column in frame.items()
-    ]
-    names = [] if kind == ".xlsx" else [tuple(map(str, frame.columns))]
-    return [*names, *zip(*columns, strict=True)], None
 
 
-def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[Row]:
-    if not separator:
-        yield from (tuple(line.split()) for line in lines)
-        return
-    # A comment is blanked, since a stray quote in it would swallow the lines that follow.
-    kept = ("" if line.startswith("# ") else line + "\n" for line in lines)
-    reader = csv.reader(kept, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
+def _text(text: str, known: Collection[str]) -> Table:
+    head = [line[0] for line in islice(re.finditer(r"[^\r\n]*(\r\n?|\n|$)", text), _HEAD)]
+    separator, names, skipped = _layout(head, known)
+    body, width = text[sum(map(len, head[:skipped])) :], len(names)
+    if separator == _SPACES:
+        separator, body = (
+            "\t",
+            re.sub(r" +", "\t", re.sub(r"(?m)^ +| +(?=\r?$)", "", body.expandtabs(1))),
+        )
+    uneven: dict[int, Row | None] = {}  # by row number; None if the row is no data
+
+    def note(row: Any) -> str:
+        [cells] = csv.reader([row.text], delimiter=separator)
+        is_data = filled_width(cells) and not is_comment(cells)
+        uneven[row.number] = cells if is_data else None
+        fits = not is_data or (filled_width(names) <= len(cells) and filled_width(cells) <= width)
+        return "skip" if fits else "error"
+
+    numbered = list(map(str, range(width)))
     try:
-        yield from map(tuple, reader)
-    except csv.Error as error:
-        if strict:
+        # An open quotation swallows the rest of a file. It shows by swallowing one more, blank row.
+        read = arrow_csv.read_csv(
+            pa.BufferReader(f"{body}\n{separator * (width - 1)}\n".encode()),
+            arrow_csv.ReadOptions(use_threads=False, block_size=2**24, column_names=numbered),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values='"' in body,
+                ignore_empty_lines=False,
+                invalid_row_handler=note,
+            ),
+            arrow_csv.ConvertOptions(
+                check_utf8=False, column_types=dict.fromkeys(numbered, pa.string())
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        number, cells = max(uneven.items(), default=(0, None))
+        if cells is None:
             raise InvalidInputError(
-                f"row {reader.line_num} is malformed ({error}); check its quotation marks."
+                f"it is malformed ({error}); check its quotation marks."
             ) from None
+        raise InvalidInputError(
+            f"row {skipped + number} has {len(cells)} cells and the header has {width}: "
+            f"{brief(tuple(cells))}. Correct it or its quotation marks; is the file cut short?"
+        ) from None
+    lines = np.delete(np.arange(read.num_rows + len(uneven)), [n - 1 for n in uneven]) + 1
+    if padded := {n: [*cells, *[""] * width][:width] for n, cells in uneven.items() if cells}:
+        more = pa.table(list(map(list, zip(*padded.values(), strict=True))), names=numbered)
+        lines = np.r_[lines, list(padded)]
+        read, lines = pa.concat_tables([read, more]).take(lines.argsort()), np.sort(lines)
+    for column in read.columns if '"' in body else []:
+        _refuse_swallowed(column, lines + skipped, separator, width)
+    return Table(names, read.columns, lines + skipped, separator)
 
 
-def _separator(lines: list[str]) -> str:
-    """Return the separator that cuts the most of the first lines into equally many cells."""
-    sample = [line for line in lines[:400] if line.strip() and not line.startswith("#")][:200]
-    scores = []
+def _refuse_swallowed(
+    column: Any, lines: np.typing.NDArray[np.int64], separator: str, width: int
+) -> None:
+    """Refuse a quoted cell whose line breaks each come with a row's worth of separators."""
+    for i in np.flatnonzero(pc.match_substring(column, "\n").to_numpy()).tolist():
+        cell = column[i].as_py()
+        if i == len(column) - 1 or cell.count(separator) >= cell.count("\n") * (width - 1):
+            raise InvalidInputError(
+                f"row {lines[i]} is malformed: a quotation mark there takes in the rows after it; "
+                "close or remove it."
+            )
+
+
+def _rows(head: list[str], separator: str) -> dict[int, Row]:
+    """Return the rows that are not blank, each by the number of its last line."""
+    rows: dict[int, Row] = {}
+    # A quotation mark in a comment would swallow the lines that follow.
+    lines = (line.replace('"', "") if line.startswith("# ") else line for line in head)
+    if separator == _SPACES:
+        rows = {n: [cell.strip('"') for cell in line.split()] for n, line in enumerate(lines, 1)}
+    else:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+        with suppress(csv.Error):  # what is malformed is worded when the whole is read
+            for row in reader:
+                rows[reader.line_num] = row
+    return {n: row for n, row in rows.items() if filled_width(row)}
+
+
+def _layout(head: list[str], known: Collection[str]) -> _Split:
+    """Return the split that has a header, and the fewest rows of another width under it."""
+    single = {
+        n: row
+        for n, row in _rows(head, _NONE).items()
+        if not is_comment(row) or key(row[0][1:]) in known
+    }
+    if all(map(is_comment, single.values())):
+        raise InvalidInputError("it is empty; give a table with a header and some rows.")
+    splits, headless = [], None
     for separator in _SEPARATORS:
-        widths = Counter(len(row) for row in _split(sample, separator) if len(row) > 1)
-        scores.append(max(widths.values(), default=0))
-    if 2 * max(scores) <= len(sample):  # one column
-        return "\t"
-    # A title may have commas, and so may every number; then the earlier separator is the real one.
-    slack = min(3, len(sample) // 3)
-    best = next(i for i, score in enumerate(scores) if score >= max(scores) - slack * (i < 4))
-    return _SEPARATORS[best]
+        rows = _rows(head, separator)
+        cells = list(rows.values())
+        if all(map(is_comment, cells)) or usual_width(cells) < 2:
+            continue
+        if (top := find_header(cells, known)) is None:
+            numeric = (
+                row for row in cells if any(NUMBER.fullmatch(cell.strip()) for cell in row[1:])
+            )
+            headless = headless or next(numeric, None)
+            continue
+        names = [*cells[top], *[""] * (usual_width(cells) - len(cells[top]))]
+        named = max(len(cells[top]), filled_width(cells[top]))
+        misfits = sum(
+            not is_comment(row)
+            and not filled_width(row)
+            <= named
+            <= max(len(row), named * (len(row) >= filled_width(names)))
+            for row in cells[top + 1 :]
+        )
+        splits.append(
+            (misfits, _Split(separator, names if not misfits else cells[top], list(rows)[top]))
+        )
+        if not misfits:
+            break
+    if splits:
+        return min(splits, key=lambda split: split[0])[1]
+    if headless:
+        raise _no_header(headless)
+    top = heads_list([row[0] for row in single.values()], known)
+    if top is None:
+        return _Split(_NONE, ["sequence"], 0)
+    return _Split(_NONE, list(single.values())[top], list(single)[top])
 
 
-def _excel(content: io.BytesIO, sheet: str | None) -> pd.DataFrame:
-    if sum(entry.file_size for entry in zipfile.ZipFile(content).infolist()) > MAX_TEXT:
+def _no_header(row: Row) -> InvalidInputError:
+    return InvalidInputError(
+        f"no header was found above {brief(tuple(row))}; add a first row that names the columns."
+    )
+
+
+def _excel(content: bytes, known: Collection[str], sheet: str | None) -> Table:
+    require_extra("openpyxl", "io")
+    if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MAX_TEXT:
         raise TooLargeError(
             f"it unpacks to more than {MAX_TEXT:,} bytes, the limit; save it as CSV."
         )
     sheets = pd.read_excel(
-        content, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+        io.BytesIO(content), None, header=None, dtype=object, na_filter=False, engine="openpyxl"
     )
     filled = [name for name, frame in sheets.items() if frame.size]
     tables = [name for name in filled if min(sheets[name].shape) > 1] or filled  # not mere notes
     if sheet is None and len(tables) == 1:
-        return sheets[tables[0]]
+        [sheet] = tables
     if sheet not in filled:
         raise InvalidInputError(f"its sheets with data are {filled}; choose one with sheet.")
-    return sheets[sheet]
+    frame = sheets[sheet]
+    cells = frame.where(frame.notna(), "").map(str).to_numpy(object)
+    rows: dict[int, Row] = {
+        n: row for n, row in enumerate(cells[:_HEAD].tolist(), 1) if filled_width(row)
+    }
+    head = list(rows.values())
+    if all(map(is_comment, head)):
+        raise InvalidInputError("it is empty; give a table with a header and some rows.")
+    single = len(head[0]) == 1
+    top = heads_list([row[0] for row in head], known) if single else find_header(head, known)
+    if top is None and not single:
+        raise _no_header(head[0])
+    names, skipped = (["sequence"], 0) if top is None else (head[top], list(rows)[top])
+    columns = [pa.array(column, pa.string()) for column in cells[skipped:].T]
+    return Table(names, columns, np.arange(skipped, len(cells)) + 1)
 
 
-def _parquet(content: io.BytesIO) -> pd.DataFrame:
-    from pyarrow.parquet import read_metadata
+def _parquet(content: bytes) -> Table:
+    from pyarrow.parquet import ParquetFile
 
-    claimed = read_metadata(content)
-    if claimed.num_rows * claimed.num_columns > _MAX_CELLS:
+    file = ParquetFile(pa.BufferReader(content))
+    if file.metadata.num_rows * file.metadata.num_columns > _MAX_CELLS:
         raise TooLargeError(
-            f"it has {claimed.num_rows:,} rows, and the limit is {_MAX_CELLS:,} cells."
+            f"it has {file.metadata.num_rows:,} rows, and the limit is {_MAX_CELLS:,} cells."
         )
-    frame = pd.read_parquet(content, dtype_backend="numpy_nullable")
-    return frame.reset_index(drop=frame.index.name is None and frame.index.dtype.kind == "i")
+    read = file.read()
+    read = read.select(
+        [j for j, field in enumerate(read.schema) if not pa.types.is_nested(field.type)]
+    )
+    names = ["" if name.startswith("__index_level") else name for name in read.column_names]
+    return Table(names, read.columns, np.arange(read.num_rows) + 2)

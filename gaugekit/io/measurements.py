@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from reprlib import repr as brief
 
 import numpy as np
+import pandas as pd
 
-from gaugekit._files import PathLike, about, suffix
-from gaugekit._types import FloatArray, Position
+from gaugekit._checks import plural
+from gaugekit._files import PathLike, about
+from gaugekit._types import BoolArray, FloatArray, IntArray, Letters, Position
 from gaugekit.errors import InvalidInputError
-from gaugekit.io import columns, mutations
-from gaugekit.io.alignments import ALIGNMENTS, read_alignment
-from gaugekit.io.cells import MISSING
+from gaugekit.io import columns, conditions, matrices
+from gaugekit.io.grid import read_table
+from gaugekit.io.mutations import Conflict, letters_of
+from gaugekit.io.notation import is_letters
 from gaugekit.io.table import Table
+from gaugekit.io.variants import read_variants, strings
 from gaugekit.space import SequenceSpace
+
+Names = str | Iterable[str] | None
+_POWERS = {"weights": 1, "errors": -2, "variances": -1}  # that make a weight of each
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +32,9 @@ class Measurements:
     space: SequenceSpace
     sequences: list[str]
     y: FloatArray
+    """(n,), or (n, k) for k value columns."""
+    phenotypes: list[str]
+    """The names of the value columns."""
     weights: FloatArray | None
     """The weights that the file has, or else the inverse squares of `errors`."""
     errors: FloatArray | None
@@ -34,9 +42,11 @@ class Measurements:
     wild_type: str | None
     """The wild type, if it was given or the file tells it."""
     columns: dict[str, str]
-    """The name of the column that was used for each role."""
+    """The name of the column that was used for each role; of several, with commas between."""
     skipped: dict[str, int]
     """How many rows could not enter the model, for each reason."""
+    notes: list[str]
+    """What else was done to the rows."""
     unused_errors: list[str]
     """The columns that look like errors, if none was named."""
 
@@ -47,12 +57,10 @@ class Measurements:
         sizes, at = sorted({self.space.sizes.min(), self.space.sizes.max()}), self.space.positions
         return "\n".join(
             [
-                f"Read {len(self.sequences):,} measurements: "
+                f"Read {plural(len(self.sequences), 'measurement')}: "
                 + ", ".join(f"{role} from {name!r}" for role, name in self.columns.items()),
-                *(
-                    f"Skipped {n:,} row{'s' * (n > 1)} with {why}"
-                    for why, n in self.skipped.items()
-                ),
+                *(f"Skipped {plural(n, 'row')} with {why}" for why, n in self.skipped.items()),
+                *self.notes,
                 f"Sites: {len(at)}, from position {at[0]} to {at[-1]}, with "
                 f"{' to '.join(map(str, sizes))} characters each",
             ]
@@ -62,215 +70,177 @@ class Measurements:
 def read_measurements(
     path: PathLike,
     *,
-    sequence_column: str | None = None,
-    value_column: str | None = None,
+    sequence_column: Names = None,
+    value_column: Names = None,
     weight_column: str | None = None,
-    error_column: str | None = None,
-    variance_column: str | None = None,
+    error_column: Names = None,
+    variance_column: Names = None,
+    where: Mapping[str, object] | None = None,
+    pool: Names = None,
     wild_type: str | None = None,
     first_position: int | None = None,
     positions: Iterable[Position] | None = None,
     alphabet: str | None = None,
     sheet: str | None = None,
 ) -> Measurements:
-    """Read a CSV, TSV, xlsx or Parquet table, gzipped or not, also ProteinGym, MaveDB or DiMSum.
+    """Read a CSV, TSV, xlsx or Parquet table, perhaps zipped, also ProteinGym, MaveDB or DiMSum.
 
     Columns are found where only one choice makes sense. Variants are sequences, or mutations of
-    `wild_type`, whose first site is `first_position`. Standard errors come from
-    `error_column`, or their squares from `variance_column`.
-    Positions count from 1 where the file has mutations, and otherwise from 0. Each site's alphabet
-    is the characters seen there, unless `alphabet` is given. Sequences are put in upper case.
-    """
-    spreads = {"weights": weight_column, "errors": error_column, "variances": variance_column}
-    spreads = {role: name for role, name in spreads.items() if name is not None}
-    if len(spreads) > 1:
-        given = " and ".join(f"{role[:-1]}_column" for role in spreads)
-        raise InvalidInputError(f"Both {given} are given; give only one.")
-    with about(path):
-        named = [sequence_column, value_column, *spreads.values()]
-        table = Table(path, [*columns.KNOWN, *filter(None, named)], sheet)
-        used = {"sequences": columns.sequence_column(table, sequence_column)}
-        used |= {role: table.column(name) for role, name in spreads.items() if name is not None}
-        used["values"] = columns.value_column(table, value_column, set(used.values()))
-        y, weights = table.numbers(used["values"]), _weights(table, used)
+    `wild_type`, whose first site is `first_position`. Several sequence columns are a site each, or
+    a site with its old and new residue. Several value columns are phenotypes. Standard errors
+    come from `error_column`, or their squares from `variance_column`.
 
-        wild_type = wild_type and wild_type.strip().upper()
-        texts, labels, wild_type, skipped = _variants(
-            table, used["sequences"], wild_type, first_position
-        )
-        keep = np.fromiter(map(bool, texts), bool, len(texts))
-        for why, values in [("no value", y), ("no weight", weights)]:
-            if values is not None:
-                skipped[why] = int((keep & ~np.isfinite(values)).sum())
-                keep &= np.isfinite(values)
-        if not keep.any():
+    Rows of several conditions are refused: pick some with ``where={column: value}``, or name the
+    column in `pool` if they are replicates.
+
+    Positions follow the file's mutations, and otherwise count from 0. Each site's alphabet is the
+    characters seen there, unless `alphabet` is given. Sequences are put in upper case.
+    """
+    given = {
+        "sequences": sequence_column,
+        "weights": weight_column,
+        "errors": error_column,
+        "variances": variance_column,
+        "values": value_column,
+    }
+    if len(spreads := [role for role in _POWERS if given[role]]) > 1:
+        both = " and ".join(f"{role[:-1]}_column" for role in spreads)
+        raise InvalidInputError(f"Both {both} are given; give only one.")
+    with about(path):
+        known = [name for names in given.values() for name in _listed(names)]
+        table = read_table(path, [*columns.KNOWN, *known], sheet)
+        if not sequence_column and matrices.is_matrix(table):
             raise InvalidInputError(
-                f"no row can enter a model ({dict(+skipped)}); check the columns."
+                "it is a matrix of sites by letters, and so an additive model already; read it as "
+                "one, with `gaugekit fix` or read_model."
             )
-        rows = np.flatnonzero(keep).tolist()
-        sequences = [texts[i] for i in rows]
-        space = _space(
-            [*sequences, *filter(None, [wild_type])],
-            alphabet,
-            labels if positions is None else positions,
-            table,
-            rows,
-        )
-        unused = [] if spreads else columns.error_columns(table, set(used.values()))
-        chosen = {role: table.names[j] for role, j in used.items()}
-        weights = None if weights is None else weights[keep]
-        errors = None if weights is None or "weights" in used else weights**-0.5
-        return Measurements(
-            space, sequences, y[keep], weights, errors, wild_type, chosen, dict(+skipped), unused
-        )
-
-
-def read_sequences(
-    path: PathLike,
-    space: SequenceSpace,
-    *,
-    sequence_column: str | None = None,
-    wild_type: str | None = None,
-) -> list[str]:
-    """Return the sequences of `space` in a table, a FASTA file or a list with one to a line.
-
-    A table may hold mutations. It then needs `wild_type`, unless it names every position.
-    """
-    with about(path):
-        if suffix(path) in ALIGNMENTS:
-            texts, table = read_alignment(path), None
-        else:
-            table = Table(path, [*columns.KNOWN, *filter(None, [sequence_column])])
-            only = len(table.names) == 1 and sequence_column is None
-            texts = table.text(j := 0 if only else columns.sequence_column(table, sequence_column))
-            if mutations.looks_like_mutations(table.sample(j)):
-                texts = _mutated(table, j, space, wild_type and wild_type.upper())
-        if all(token == token.upper() for alphabet in set(space.alphabets) for token in alphabet):
-            texts = list(map(str.upper, texts))
+        table = conditions.selected(table, where or {})
+        used = _columns(table, {role: column_names(table, names) for role, names in given.items()})
+        taken = {j for own in used.values() for j in own}
+        wild_type = wild_type and wild_type.strip().upper()
         try:
-            space.encode(texts)
-        except InvalidInputError as error:
-            place = table.where if table else lambda i: f"record {i + 1}"
-            message = re.sub(r"^sequences\[(\d+)\]", lambda m: place(int(m[1])), str(error))
-            raise InvalidInputError(message) from None
-        return texts
+            variants = read_variants(table, used["sequences"], wild_type, first_position, alphabet)
+        except Conflict as conflict:
+            conditions.refuse_backgrounds(table, taken, conflict.rows)
+            raise
 
+        y, notes = np.column_stack([table.numbers(j) for j in used["values"]]), variants.notes
+        weights = _weights(table, spreads[0], used, notes) if spreads else None
+        reasons = variants.skipped | {"no value": ~np.isfinite(y).all(axis=1)}
+        if weights is not None:
+            reasons["no weight"] = ~np.isfinite(weights).all(axis=1)
+        kept, skipped = _kept(reasons)
+        letters = variants.letters if kept.all() else variants.letters[kept]
+        labels = variants.positions if positions is None else positions
+        space = _space(letters, variants.wild_type, alphabet, labels, table.only(kept))
+        sequences, y = strings(letters), y[kept]
 
-def _mutated(table: Table, j: int, space: SequenceSpace, wild_type: str | None) -> list[str]:
-    first = space.positions[0]
-    texts, positions, _, skipped = _variants(
-        table, j, wild_type, first if isinstance(first, int) else 1
-    )
-    if skipped:
-        where = table.where(texts.index(""))
-        raise InvalidInputError(f"{where} is no substitution, and cannot be scored; remove it.")
-    if tuple(positions) != space.positions:
-        raise InvalidInputError(
-            f"its mutations cover the positions {brief(positions)} and the model has "
-            f"{brief(space.positions)}; give wild_type, or whole sequences."
+        def number_sequences() -> IntArray:
+            return np.asarray(pd.factorize(np.array(sequences, object))[0], np.int64)
+
+        pooled = set(map(table.column, column_names(table, pool)))
+        notes += conditions.check_pooling(table, taken, kept, number_sequences, y[:, 0], pooled)
+        weights = None if weights is None else _plain(weights[kept])
+        return Measurements(
+            space,
+            sequences,
+            _plain(y),
+            [table.names[j] for j in used["values"]],
+            weights,
+            None if weights is None or "weights" in used else weights**-0.5,
+            variants.wild_type,
+            {role: ",".join(table.names[j] for j in own) for role, own in used.items()},
+            skipped,
+            notes,
+            [] if spreads else columns.error_columns(table, taken),
         )
-    return texts
 
 
-def _weights(table: Table, used: dict[str, int]) -> FloatArray | None:
-    powers = {"weights": 1, "errors": -2, "variances": -1}
-    if not (roles := used.keys() & powers.keys()):
-        return None
-    [role] = roles
-    values = table.numbers(used[role])
-    for i in np.flatnonzero(values < 0 if role == "weights" else values <= 0)[:1]:
-        raise InvalidInputError(
-            f"{table.where(int(i))} has {values[i]} for {table.names[used[role]]!r}; give a "
-            "positive number."
-        )
-    return np.where(np.isinf(values), np.nan, values) ** powers[role]
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or [])
 
 
-def _variants(
-    table: Table, j: int, wild_type: str | None, first: int | None
-) -> tuple[list[str], Sequence[int], str | None, Counter[str]]:
-    """Return each row's sequence, or "" if it has none; the positions; the wild type; and why."""
-    texts, skipped = table.text(j), Counter[str]()
-    if mutations.looks_like_mutations(table.sample(j)):
-        variants = {}
-        for i, text in enumerate(texts):
-            if text.lower() in MISSING:
-                skipped["no variant"] += 1
-            elif (found := _changes(table, i, text)) is None:
-                skipped[mutations.NOT_A_SUBSTITUTION] += 1
-            else:
-                variants[i] = found
-        made, positions, wild_type = mutations.apply(
-            variants, wild_type, 1 if first is None else first, table.where
-        )
-        by_row = dict(zip(variants, made, strict=True))
-        return [by_row.get(i, "") for i in range(len(texts))], positions, wild_type, skipped
-
-    texts, lengths = list(map(str.upper, texts)), Counter(map(len, filter(None, texts)))
-    length, n = lengths.most_common(1)[0] if lengths else (0, 0)
-    if 2 * n <= lengths.total():
-        raise InvalidInputError(
-            f"the sequences in {table.names[j]!r} have no common length: the commonest, {length}, "
-            f"is in {n:,} of {lengths.total():,} rows. Align them, or choose another column."
-        )
-    if texts[-1] in ("TOTAL", "SUM"):
-        texts[-1], n = "", 0
-    if n < len(texts):
-        for i, text in enumerate(texts):
-            if len(text) != length:
-                skipped[
-                    "no sequence" if text.lower() in MISSING else f"a length other than {length}"
-                ] += 1
-                texts[i] = ""
-    told, mutant = _wild_type(table, texts)
-    if wild_type is not None and len(wild_type) != length:
-        raise InvalidInputError(
-            f"wild_type has length {len(wild_type)}; give one of length {length}."
-        )
-    first = int(mutant) if first is None else first
-    return texts, range(first, first + length), wild_type or told, skipped
+def column_names(table: Table, names: Names) -> list[str]:
+    """Return some columns' names. Commas part several, unless a column has that whole name."""
+    return [
+        part
+        for name in _listed(names)
+        for part in ([name] if table.find(name) is not None else name.split(","))
+    ]
 
 
-def _changes(table: Table, i: int, text: str) -> list[mutations.Change] | None:
-    try:
-        return mutations.changes(text)
-    except InvalidInputError as error:
-        raise InvalidInputError(f"{table.where(i)}: {error}") from None
+def _columns(table: Table, names: dict[str, list[str]]) -> dict[str, list[int]]:
+    """Return the columns for each role that has some."""
+    spreads = {role: list(map(table.column, names[role])) for role in _POWERS if names[role]}
+    taken = {*map(table.column, names["values"]), *(j for own in spreads.values() for j in own)}
+    variants = columns.variant_columns(table, names["sequences"], taken)
+    values = columns.value_columns(table, names["values"], taken | set(variants))
+    for role, own in spreads.items():
+        if len(own) not in (1, 1 if role == "weights" else len(values)):
+            raise InvalidInputError(
+                f"{role[:-1]}_column names {len(own)} columns for {len(values)} of values; name one"
+                + ", or one for each." * (role != "weights")
+            )
+    return {"sequences": variants, **spreads, "values": values}
 
 
-def _wild_type(table: Table, sequences: list[str]) -> tuple[str | None, bool]:
-    """Return the wild type if the table tells it, and whether it does so by mutations from 1."""
-    if (j := table.find("WT")) is not None:
-        marked = {
-            s for s, cell in zip(sequences, table.text(j), strict=True) if cell.lower() == "true"
-        }
-        if len(marked - {""}) == 1:
-            return max(marked), False
-    if (j := table.find("mutant")) is not None and mutations.looks_like_mutations(table.sample(j)):
-        for i, (sequence, text) in enumerate(zip(sequences, table.text(j), strict=True)):
-            if sequence and text and (found := _changes(table, i, text)):
-                if any(sequence[at - 1 : at] != new for at, _, new in found):
-                    break  # they are numbered some other way
-                olds = {at: old for at, old, _ in found}
-                return "".join(olds.get(at, c) for at, c in enumerate(sequence, 1)), True
-    return None, False
+def _weights(table: Table, role: str, used: dict[str, list[int]], notes: list[str]) -> FloatArray:
+    found = []
+    for j in used[role]:
+        values, name = table.numbers(j), table.names[j]
+        if (negative := values < 0).any() or not (values > 0).any():
+            i = int(negative.argmax())
+            raise InvalidInputError(
+                f"{table.where(i)} has {values[i]} for {name!r}; give a positive number."
+            )
+        if role != "weights" and (zeros := values == 0).any():
+            # Replicates agree exactly at a limit of detection, where the least is known.
+            typical = np.median(values[values > 0])
+            values = np.where(zeros, typical, values)
+            notes.append(
+                f"Gave {plural(zeros.sum(), 'row')} with 0 for {name!r} its median, {typical:.3g}"
+            )
+        found.append(np.where(np.isinf(values), np.nan, values) ** _POWERS[role])
+    return np.column_stack(found)
+
+
+def _kept(reasons: dict[str, BoolArray]) -> tuple[BoolArray, dict[str, int]]:
+    """Return the rows with no reason to skip them, and how many have each as their first."""
+    kept, counts = np.ones_like(reasons["no value"]), {}
+    for why, rows in reasons.items():
+        if n := int(np.count_nonzero(kept & rows)):
+            counts[why], kept = n, kept & ~rows
+    if not kept.any():
+        raise InvalidInputError(f"no row can enter a model ({counts}); check the columns.")
+    return kept, counts
+
+
+def _plain(columns: FloatArray) -> FloatArray:
+    return columns[:, 0] if columns.shape[1] == 1 else columns
 
 
 def _space(
-    sequences: list[str],
+    letters: Letters,
+    wild_type: str | None,
     alphabet: str | None,
     positions: Iterable[Position],
     table: Table,
-    rows: list[int],
 ) -> SequenceSpace:
-    joined, length = "".join(sequences), len(sequences[0])
-    seen = [sorted(set(joined[site::length])) for site in range(length)]
-    for c in sorted({c for site in seen for c in site}):
-        if not "!" <= c <= "~" if alphabet is None else c not in alphabet:
-            i = joined.index(c) // length
-            where = table.where(rows[i]) if i < len(rows) else "the given wild_type"
-            remedy = (
-                "correct it" if alphabet is None else f"correct it or the alphabet {alphabet!r}"
-            )
-            raise InvalidInputError(f"{where} has {c!r} in {brief(sequences[i])}; {remedy}.")
-    return SequenceSpace.per_site(seen if alphabet is None else [alphabet] * length, positions)
+    """Return the space of `letters`, each row of which is one of `table`."""
+    from gaugekit.io._letters import mark_letters
+
+    seen = np.zeros((letters.shape[1], 256), bool)
+    mark_letters(np.ascontiguousarray(letters).view(np.uint8), seen)
+    digits = chr(letters[0, 0]).isdecimal()
+    if wild_type:
+        seen[range(len(seen)), letters_of(wild_type)] = True
+    for c in map(chr, np.flatnonzero(seen.any(axis=0))):
+        if not (c in alphabet if alphabet else c.isdecimal() if digits else is_letters(c)):
+            rows = np.flatnonzero((letters == ord(c)).any(axis=1))
+            place, text = "the given wild_type", wild_type
+            if len(rows):
+                place, text = table.where(rows[0]), letters[rows[0]].tobytes().decode()
+            remedy = f" or the alphabet {alphabet!r}" if alphabet else ""
+            raise InvalidInputError(f"{place} has {c!r} in {brief(text)}; correct it{remedy}.")
+    own = ([chr(c) for c in np.flatnonzero(site)] for site in seen)
+    return SequenceSpace.per_site([alphabet] * len(seen) if alphabet else own, positions)

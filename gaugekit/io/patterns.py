@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
-from gaugekit._types import FloatArray, IntArray
+from gaugekit._types import FloatArray, Indices
 from gaugekit.errors import InvalidInputError
 from gaugekit.hierarchy import Hierarchy
 from gaugekit.model import Model
@@ -17,30 +18,43 @@ from gaugekit.space import SequenceSpace
 
 def assemble(
     space: SequenceSpace,
-    sites: IntArray,
-    codes: IntArray,
+    sites: Indices,
+    codes: Indices,
     values: FloatArray,
     where: Callable[[int], str],
 ) -> Model:
     """Return the model with `values`. Row i of `sites` and `codes` is a pattern, padded with −1."""
-    by_site = np.argsort(np.where(sites < 0, space.length, sites), axis=1)
-    sites, codes = (np.take_along_axis(array, by_site, axis=1) for array in (sites, codes))
-    for i in np.flatnonzero(((sites[:, 1:] == sites[:, :-1]) & (sites[:, 1:] >= 0)).any(axis=1))[
-        :1
-    ]:
-        raise InvalidInputError(f"{where(int(i))} has one position twice; correct it.")
-    orders = (sites >= 0).sum(axis=1)
+    # A million patterns have only some thousand orbits, so most of the work is done on those.
+    which = np.zeros(len(sites), np.int64)
+    for column in sites.T:
+        which = pd.factorize(which * (space.length + 1) + column + 1)[0]
+    first = np.zeros(which.max() + 1, np.int64)
+    first[which[::-1]] = np.arange(len(which))[::-1]
+    by_site = np.argsort(np.where(sites[first] < 0, space.length, sites[first]), axis=1)
+    orbits = np.take_along_axis(sites[first], by_site, axis=1).astype(np.int64)
+    if (twice := ((orbits[:, 1:] == orbits[:, :-1]) & (orbits[:, 1:] >= 0)).any(axis=1)).any():
+        raise InvalidInputError(
+            f"{where(first[twice.argmax()])} has one position twice; correct it."
+        )
+    orders = (orbits >= 0).sum(axis=1)
     if 2 ** int(orders.max()) > 2 * len(values):
         raise InvalidInputError(
-            f"{where(int(orders.argmax()))} lacks the lower orders below it; add them."
+            f"{where(first[orders.argmax()])} lacks the lower orders below it; add them."
         )
     groups = [np.flatnonzero(orders == k) for k in range(orders.max() + 1)]
-    hierarchy = Hierarchy._closure(space, [sites[rows, :k] for k, rows in enumerate(groups)])
-    layout, index = TableLayout(hierarchy), np.empty(len(values), np.int64)
+    hierarchy = Hierarchy._closure(space, [orbits[rows, :k] for k, rows in enumerate(groups)])
+    layout = TableLayout(hierarchy)
+    offsets, strides = np.zeros(len(orbits), np.int64), np.zeros(orbits.shape, np.int64)
     for k, rows in enumerate(groups):
-        index[rows] = layout.index(hierarchy.find(sites[rows, :k]), codes[rows, :k])
+        tables = hierarchy.find(orbits[rows, :k])
+        offsets[rows] = layout.levels[k].offsets[tables]
+        strides[rows[:, None], by_site[rows, :k]] = layout.levels[k].strides[tables]
+    index = offsets[which]
+    for column, own in zip(codes.T, strides.T, strict=True):
+        index += column * own[which]
     embedding, ranked = OneHotEmbedding(layout, "hierarchical"), index.argsort(kind="stable")
-    for i in np.flatnonzero(np.diff(index[ranked]) == 0)[:1]:
+    if (repeats := np.diff(index[ranked]) == 0).any():
+        i = repeats.argmax()
         raise InvalidInputError(
             f"{where(ranked[i + 1])} repeats the pattern of {where(ranked[i])}; keep one of them."
         )

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from itertools import combinations, product
+from reprlib import repr as brief
 from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from gaugekit._checks import real_array
+from gaugekit._checks import checked_values, real_array
 from gaugekit._types import FloatArray, Value
 from gaugekit.errors import InvalidInputError
 from gaugekit.io.arrays import low_order, require_low_order
@@ -55,10 +57,12 @@ def to_gaugefixer(model: Model[Value]) -> pd.Series[float] | pd.DataFrame:
     return pd.Series(theta, index, float) if theta.ndim == 1 else pd.DataFrame(theta, index)
 
 
-def from_mavenn(theta: Mapping[str, object]) -> Model:
+def from_mavenn(theta: Mapping[str, object], phi: Mapping[str, float] | None = None) -> Model:
     """Return the model in MAVE-NN's ``get_theta()``, less the characters that are NaN at a site.
 
-    Its scale differs from ``x_to_phi`` by a mean and a deviation that the dictionary lacks.
+    Those parameters differ from ``x_to_phi`` by a shift and a factor that the dictionary lacks.
+    The factor may be negative, which reverses every effect. Give `phi`, ``{sequence: x_to_phi}``
+    for two or more sequences, to get the model on that scale. Without it there is a warning.
     """
     if missing := [name for name in ("alphabet", "theta_0", "theta_lc") if name not in theta]:
         raise InvalidInputError(f"theta lacks {missing}; give the dictionary from get_theta().")
@@ -80,7 +84,32 @@ def from_mavenn(theta: Mapping[str, object]) -> Model:
         pairs = [np.zeros_like(table) if np.isnan(table).all() else table for table in pairs]
         if any(table.any() for table in pairs):
             parts, order = [*parts, *map(np.ravel, pairs)], 2
-    return Model(low_order(space, order), np.concatenate(parts))
+    model: Model = Model(low_order(space, order), np.concatenate(parts))
+    if phi is not None:
+        return _rescaled(model, phi)
+    warnings.warn(
+        "MAVE-NN's parameters are its phi only up to a shift, a scale and a sign, so every effect "
+        "may be reversed; give phi={sequence: x_to_phi} for a few sequences to settle these.",
+        stacklevel=2,
+    )
+    return model
+
+
+def _rescaled(model: Model, phi: Mapping[str, float]) -> Model:
+    own = model.predict(list(phi))
+    wanted = checked_values(list(phi.values()), len(own), "phi").astype(np.float64)
+    if len(own) < 2 or not (np.ptp(own) and np.ptp(wanted)):
+        raise InvalidInputError(
+            f"phi is {brief(phi)}; give two or more sequences that differ in it."
+        )
+    factor, shift = np.polyfit(own, wanted, 1)
+    if np.abs(factor * own + shift - wanted).max() > 1e-3 * np.ptp(wanted):
+        raise InvalidInputError(
+            "phi is no linear function of theta's values; take both from one model."
+        )
+    scaled = factor * model.theta
+    scaled[0] += shift
+    return Model(model.embedding, scaled)
 
 
 def to_mavenn(model: Model) -> dict[str, int | float | list[str] | FloatArray]:

@@ -6,6 +6,7 @@ import csv
 import io
 import re
 import struct
+from reprlib import repr as brief
 
 import numpy as np
 import pandas as pd
@@ -17,35 +18,50 @@ from gaugekit.io.arrays import low_order
 from gaugekit.model import Model, adopt
 from gaugekit.space import DNA, PROTEIN, RNA, SequenceSpace
 
+_STATES = {21: "-" + PROTEIN, 5: "-" + RNA}  # the letters of so many numbered states
 DCA_LINE = re.compile(
     r"(?im)^[ \t]*(J([ \t]+\d+){2}([ \t]+\S+){3}|h[ \t]+\d+([ \t]+\S+){2})[ \t]*$"
 )
 
 
-def read_plmc(content: bytes) -> Model:
-    """Read plmc's or EVcouplings' binary parameters."""
-    length, q, valid, invalid = struct.unpack_from(
-        "<4i", content.ljust(16) if len(content) < 16 else content
-    )
-    n, cells = valid + invalid, length * (length - 1) // 2 * q * q
-    size = 40 + q + 4 * n + 5 * length + 8 * length * q + 8 * cells
-    if min(length, q) < 1 or min(valid, invalid) < 0 or size != len(content):
+def read_plmc(content: bytes, alphabet: str | None) -> Model:
+    """Read plmc's or EVcouplings' parameters: version 2 in either precision, or version 1."""
+    length, q, valid, invalid = struct.unpack_from("<4i", content[:16].ljust(16))
+    n, pairs = valid + invalid, length * (length - 1) // 2
+    numbers = 2 * length * q + 2 * pairs * q * q
+    sizes = {width: 20 + q + 5 * length + width * (5 + n + numbers) for width in (4, 8)}
+    width = next((width for width, size in sizes.items() if size == len(content)), 0)
+    if min(length, q) > 0 and min(valid, invalid) >= 0 and width:
+        start = 20 + 5 * width
+        letters, start = content[start : start + q].decode("latin-1"), start + q + width * n
+        couplings = np.frombuffer(
+            content, f"<f{width}", offset=len(content) - width * pairs * q * q
+        )
+    elif min(length, q) > 0 and len(content) == 8 + 5 * length + 4 * numbers + 8 * pairs:
+        letters, start, width = alphabet or (PROTEIN if q == 20 else _STATES.get(q, "")), 8, 4
+        if len(letters) != q:
+            raise InvalidInputError(
+                f"it does not name its {q} states; give their letters as alphabet."
+            )
+        # Each pair has its two sites, its frequencies and its couplings.
+        blocks = np.frombuffer(content, "<f4", offset=start + 5 * length + 8 * length * q)
+        couplings = blocks.reshape(pairs, 2 + 2 * q * q)[:, 2 + q * q :].ravel()
+    else:
         raise InvalidInputError(
             f"its header claims {length:,} sites, {q:,} characters and {n:,} sequences, which take "
-            f"{size:,} bytes, but it has {len(content):,}; it is cut short or is no plmc file."
+            f"{sizes[4]:,} bytes, but it has {len(content):,}; it is cut short or is no plmc file."
         )
-    start = 40 + q + 4 * n + length
-    positions = np.frombuffer(content, "<i4", length, start).tolist()
-    space = SequenceSpace(content[40 : 40 + q].decode("latin-1"), positions=positions)
-    fields = np.frombuffer(content, "<f4", length * q, start + 4 * length + 4 * length * q)
-    couplings = np.frombuffer(content, "<f4", cells, size - 4 * cells)
+    positions = np.frombuffer(content, "<i4", length, start + length).tolist()
+    fields = np.frombuffer(
+        content, f"<f{width}", length * q, start + 5 * length + width * length * q
+    )
     with np.errstate(invalid="ignore"):
         theta = np.concatenate([[0], fields, couplings], dtype=np.float64)
     require_finite(theta, "the parameter theta")
-    return adopt(low_order(space, 2), theta, None)
+    return adopt(low_order(SequenceSpace(letters, positions=positions), 2), theta, None)
 
 
-def read_dca(text: str) -> Model:
+def read_dca(text: str, letters: str | None) -> Model:
     """Read lines ``J i j a b value`` and ``h i a value``. Entries that are missing are 0."""
     text = re.sub(r"(?m)^#.*", "", text) if "#" in text else text
     try:
@@ -81,8 +97,11 @@ def read_dca(text: str) -> Model:
     codes, states = pd.factorize(
         np.r_[np.where(pair, cells[3], cells[2]), np.where(pair, cells[4], cells[2])]
     )
-    alphabet, places = _alphabet([state.upper() for state in states], field.sum() / length)
-    require(np.array(places)[codes] >= 0, f"has a state that is not one of {alphabet}")
+    of_fields = np.unique(codes[: len(field)][field]).tolist()
+    alphabet, places = _alphabet(
+        [state.upper() for state in states], of_fields, field.sum() / length, letters
+    )
+    require(np.array(places)[codes] >= 0, f"has a state that is not one of {brief(alphabet)}")
     a, b = np.array(places)[codes].reshape(2, -1)
 
     embedding, q = low_order(SequenceSpace(alphabet, length), 2), len(alphabet)
@@ -103,12 +122,21 @@ def _number(text: str) -> float:
         return np.nan
 
 
-def _alphabet(states: list[str], fields_per_site: float) -> tuple[str, list[int]]:
-    """Return the alphabet, and each state's place in it or −1."""
+def _alphabet(
+    states: list[str], of_fields: list[int], fields_per_site: float, given: str | None
+) -> tuple[str | list[str], list[int]]:
+    """Return the alphabet, and each state's place in it or −1. `of_fields` indexes `states`."""
     if 2 * sum(state.isdecimal() for state in states) > len(states):
-        return "-" + PROTEIN, [
-            int(s) if s.isdecimal() and len(s) < 3 and int(s) < 21 else -1 for s in states
-        ]
+        numbers = [int(s) if s.isdecimal() and len(s) < 4 else -1 for s in states]
+        counted = [numbers[i] for i in of_fields]
+        whole = fields_per_site >= 1 + max(counted, default=0)
+        q = max(1, 1 + max(counted if whole else numbers))
+        if given and (len(given) < q or (whole and len(given) > q)):
+            raise InvalidInputError(
+                f"it has {q} states, and alphabet has {len(given)} letters; give {q}."
+            )
+        named = given or _STATES.get(q) or list(map(str, range(q)))
+        return named, [number if number < len(named) else -1 for number in numbers]
     alphabet = "".join(sorted({state for state in states if len(state) == 1}))
     if fields_per_site < len(alphabet):  # a sparse file need not show every letter
         standard = ["-" + letters for letters in (DNA, RNA, PROTEIN)]

@@ -1,65 +1,90 @@
-"""A table as people save it: its header is found, and its cells stay text until asked for."""
+"""The rows under a header. Cells stay as they were written until they are asked for."""
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Sequence
 from contextlib import suppress
-from operator import itemgetter
+from copy import copy
 from reprlib import repr as brief
+from typing import Any, TypeAlias
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from gaugekit._files import PathLike
-from gaugekit._types import FloatArray
+from gaugekit._types import BoolArray, FloatArray, IntArray
 from gaugekit.errors import InvalidInputError
 from gaugekit.io.cells import MISSING, NUMBER, key
-from gaugekit.io.grid import Row, read_grid
 
-_THOUSANDS = re.compile(r"[+\-]?[1-9]\d{0,2},\d{3}")
+Cells: TypeAlias = Any  # a pyarrow array of strings
+_SAMPLE = 200
+_SPELLINGS = sorted(
+    {form for word in MISSING for form in (word, word.upper(), word.title())} | {"NaN"}
+)
+
+
+def mask(flags: Any) -> BoolArray:
+    """Return pyarrow's booleans as NumPy's."""
+    return np.array(flags, bool)
+
+
+def among(cells: Cells, words: Sequence[str]) -> BoolArray:
+    return mask(pc.is_in(cells, pa.array(words, cells.type)))
+
+
+def numbered(cells: Cells) -> tuple[IntArray, list[str]]:
+    """Return each cell's place among the distinct ones, and those, in order of appearance."""
+    encoded = pc.dictionary_encode(cells)
+    return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary.to_pylist()
 
 
 class Table:
-    """The rows under a header. `known` names help to tell the header from a title."""
+    """Named columns, less the rows that are blank, comments or the header again."""
 
-    def __init__(self, path: PathLike, known: Collection[str], sheet: str | None = None) -> None:
-        grid, self._separator = read_grid(path, sheet)
-        filled = [
-            i for i, row in enumerate(grid) if any(row) and (row[0].strip() or "".join(row).strip())
-        ]
-        if not filled:
-            raise InvalidInputError("it is empty; give a table with a header and some rows.")
-        top = _header([grid[i] for i in filled[:200]], set(map(key, known)))
-        header = ("sequence",) if top < 0 else grid[filled[top]]
-        self.names = [name.strip() for name in header]
+    def __init__(
+        self, names: Sequence[str], columns: list[Any], lines: IntArray, separator: str = ""
+    ) -> None:
+        self.names = [name.strip() for name in names]
         self.names[0] = self.names[0].removeprefix("#").strip()
-        kept = filled[top + 1 :]
-        self.rows, self._lines = [grid[i] for i in kept], kept
-        if set(map(len, self.rows)) - {len(header)} or header in self.rows:
-            self._tidy(header)
-        if not self.rows:
+        self._separator = separator
+        self._set(columns, lines)
+        if len(lines):
+            first = self.text(0)
+            skipped = mask(pc.starts_with(first, "# "))
+            for words in ([""] * len(names), [name.strip() for name in names]):
+                alike = np.flatnonzero(mask(pc.equal(first, words[0])))
+                for column, word in zip(columns[1:], words[1:], strict=True):
+                    alike = alike[mask(pc.equal(_trimmed(column.take(alike)), word))]
+                if len(names) > 1 or not words[0]:
+                    skipped[alike] = True
+            self._keep(~skipped)
+        if not len(self):
             raise InvalidInputError(f"it has no rows under its header {brief(self.names)}.")
 
-    def _tidy(self, header: Row) -> None:
-        """Drop comments and repeated headers, and refuse rows of another width."""
-        width, kept = len(header), []
-        named = max(i for i, name in enumerate(header) if name.strip()) + 1
-        for i, row in enumerate(self.rows):
-            if row == header or (row[0].startswith("#") and len(row) != width):
-                continue
-            if len(row) < named or "".join(row[width:]).strip():
-                raise InvalidInputError(
-                    f"{self.where(i)} has {len(row)} cells and the header has {width}: "
-                    f"{brief(row)}. Correct or remove it; is the file cut short?"
-                )
-            kept.append(i)
-        self.rows = [(*self.rows[i], *[""] * width)[:width] for i in kept]
-        self._lines = [self._lines[i] for i in kept]
+    def _set(self, columns: list[Any], lines: IntArray) -> None:
+        self._columns, self._lines = columns, lines
+        self._texts: dict[int, Cells] = {}
+        self._samples: dict[int, list[str]] = {}
 
-    def where(self, i: int) -> str:
+    def _keep(self, rows: BoolArray) -> None:
+        n, texts = int(rows.sum()), self._texts
+        if rows[:n].all():  # as when only the last are blank; this copies nothing
+            self._set([column[:n] for column in self._columns], self._lines[:n])
+            self._texts = {j: cells[:n] for j, cells in texts.items()}
+        else:
+            self._set([column.filter(rows) for column in self._columns], self._lines[rows])
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def only(self, rows: BoolArray) -> Table:
+        part = copy(self)
+        part._keep(rows)
+        return part
+
+    def where(self, i: int | np.integer) -> str:
         """Return the place in the file of the i-th row of data."""
-        return f"row {self._lines[i] + 1}"
+        return f"row {self._lines[i]}"
 
     def find(self, name: str) -> int | None:
         """Return the column with this name, whatever its case, if there is one."""
@@ -76,78 +101,92 @@ class Table:
             raise InvalidInputError(f"it has no column {name!r}; its columns are {self.names}.")
         return j
 
-    def text(self, j: int) -> list[str]:
-        return list(map(str.strip, map(itemgetter(j), self.rows)))
+    def text(self, j: int) -> Cells:
+        """Return a column without the spaces and double quotes around its cells."""
+        if j not in self._texts:
+            self._texts[j] = _trimmed(self._columns[j])
+        return self._texts[j]
+
+    def levels(self, j: int) -> tuple[IntArray, list[str]]:
+        """Return `numbered` of a column's text. It is quick where few cells are distinct."""
+        raw = pc.dictionary_encode(_whole(self._columns[j]), "encode")
+        places, texts = numbered(_trimmed(raw.dictionary))
+        return places[raw.indices.to_numpy()], texts
 
     def sample(self, j: int) -> list[str]:
-        """Return some of a column's cells that are not missing."""
-        cells = (row[j].strip() for row in self.rows[:: 1 + len(self.rows) // 500])
-        return [cell for cell in cells if cell.lower() not in MISSING]
+        """Return some of a column's cells that are not missing, without any quotes."""
+        if j not in self._samples:
+            rows = np.random.default_rng(0).choice(len(self), min(len(self), _SAMPLE), False)
+            cells = _trimmed(self._columns[j].take(np.sort(rows))).to_pylist()
+            self._samples[j] = [cell.strip("'") for cell in cells if cell.lower() not in MISSING]
+        return self._samples[j]
 
     def is_numeric(self, j: int) -> bool:
         cells = self.sample(j)
         return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
 
+    def is_filled(self, j: int) -> bool:
+        """Return whether most of a column's cells are there."""
+        return 2 * len(self.sample(j)) > min(len(self), _SAMPLE)
+
     def numbers(self, j: int) -> FloatArray:
         """Return a column as numbers, with NaN where one is missing."""
+        column = self._columns[j]
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            _floats(column[:_SAMPLE])  # a cast that fails costs more than one that does not
+            return _floats(column)
         cells = self.text(j)
-        joined = "\n".join(cells)
-        if "," in joined:
-            first = next(i for i, cell in enumerate(cells) if "," in cell)
-            grouped = all(_THOUSANDS.fullmatch(cell) for cell in cells if "," in cell)
-            if re.search(r"\d\.|\.\d", joined) or (grouped and self._separator != ";"):
-                raise InvalidInputError(
-                    f"{self.where(first)} has {cells[first]!r} for {self.names[j]!r}, where the "
-                    "comma could be a decimal mark or could group thousands; save numbers with "
-                    "one kind of decimal mark and no grouping."
-                )
-        plain = joined.replace(",", ".").replace("−", "-").split("\n")
-        if len(plain) == len(cells) and "_" not in joined:
-            with suppress(ValueError):
-                return np.fromiter(map(float, plain), float, len(cells))
-        values = np.full(len(cells), np.nan)
-        for i, cell in enumerate(cells):
-            if cell.lower() not in MISSING:
-                try:
-                    values[i] = float(cell.replace(",", ".").replace("−", "-").replace("_", " "))
-                except ValueError:
-                    raise InvalidInputError(
-                        f"{self.where(i)} has {brief(cell)} for {self.names[j]!r}; give a number, "
-                        "or leave the cell empty."
-                    ) from None
-        return values
+        cells = pc.if_else(among(cells, _SPELLINGS), None, cells)
+        with suppress(pa.ArrowInvalid):
+            _floats(cells[:_SAMPLE])
+            return _floats(cells)
+        self._refuse_ambiguous(j)
+        plain = pc.replace_substring(pc.replace_substring(cells, ",", "."), "−", "-")
+        plain = pc.if_else(among(pc.utf8_lower(plain), _SPELLINGS), None, pc.utf8_ltrim(plain, "+"))
+        valid = pc.match_substring_regex(
+            plain, r"(?i)^-?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+        )
+        if (i := pc.index(valid, False).as_py()) >= 0:
+            raise InvalidInputError(
+                f"{self.where(i)} has {brief(cells[i].as_py())} for {self.names[j]!r}; give a "
+                "number, or leave the cell empty."
+            )
+        return _floats(plain)
+
+    def _refuse_ambiguous(self, j: int) -> None:
+        cells = self.text(j)
+        commas = mask(pc.match_substring_regex(cells, r"^[^A-Za-z]*\d*,\d"))
+        if not commas.any():
+            return
+        grouped = mask(pc.match_substring_regex(cells, r"^[+-]?[1-9]\d{0,2},\d{3}$"))[commas].all()
+        points = mask(pc.match_substring_regex(cells, r"\d\.|\.\d")).any()
+        if points or (grouped and self._separator != ";"):
+            first = int(commas.argmax())
+            raise InvalidInputError(
+                f"{self.where(first)} has {cells[first].as_py()!r} for {self.names[j]!r}, where "
+                "the comma could be a decimal mark or could group thousands; save numbers with "
+                "one kind of decimal mark and no grouping."
+            )
+
+    def to_frame_column(self, j: int) -> Any:
+        """Return a column for pandas: as numbers if that loses nothing, and else as its text."""
+        cells = self.text(j)
+        if not mask(pc.match_substring_regex(cells, r"^[+-]?0\d|^\d{16}")).any():
+            for kind in (pa.int64(), pa.float64()):
+                with suppress(pa.ArrowInvalid):
+                    numbers = pc.if_else(pc.equal(cells, ""), None, cells).cast(kind)
+                    return numbers.to_pandas(integer_object_nulls=True)
+        return cells.to_pylist()
 
 
-def _header(rows: list[Row], known: set[str]) -> int:
-    """Return which of the first rows is the header, or −1 for a bare list."""
-    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
-    words = [[cell.strip() for cell in row if cell.strip()] for row in rows]
-    hits = [sum(key(word.removeprefix("#")) in known for word in row) for row in words]
-    if width == 1:
-        return next((i for i, n in enumerate(hits[:10]) if n), -1)
-    candidates = [
-        i
-        for i, row in enumerate(words[:50])
-        if len(row) > 1
-        and (hits[i] or (len(rows[i]) == width and not row[0].startswith("#")))
-        and (hits[i] > 1 or not any(NUMBER.fullmatch(word) for word in row))
-    ]
-    numeric = [
-        i
-        for i, row in enumerate(words)
-        if len(rows[i]) == width and any(map(NUMBER.fullmatch, row))
-    ]
-    if candidates:
-        best = max(candidates, key=lambda i: (hits[i], len(words[i])))
-        # A row with no number in the midst of the data is a row with a missing value.
-        if (
-            hits[best]
-            or not numeric
-            or best < numeric[0]
-            or (numeric[0] + 1 not in numeric and best < 10)
-        ):
-            return best
-    raise InvalidInputError(
-        f"no header was found above {brief(rows[numeric[0] if numeric else 0])}; add a first row "
-        "that names the columns."
-    )
+def _whole(column: Any) -> Any:
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def _trimmed(column: Any) -> Cells:
+    cells = _whole(column).cast(pa.string())
+    return pc.utf8_trim(cells.fill_null("") if cells.null_count else cells, ' \t\r\n\xa0"')
+
+
+def _floats(cells: Any) -> FloatArray:
+    return np.array(cells.cast(pa.float64()), np.float64)

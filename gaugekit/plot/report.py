@@ -6,6 +6,7 @@ import base64
 import io
 from collections.abc import Iterable, Iterator, Mapping
 from html import escape
+from itertools import chain
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,7 +19,7 @@ from gaugekit.analysis.averaging import model_of
 from gaugekit.analysis.effects import largest_parameters
 from gaugekit.design import feature_name, feature_orders
 from gaugekit.fitting.result import Fit
-from gaugekit.model import Model
+from gaugekit.model import Model, adopt
 from gaugekit.onehot.embedding import OneHotEmbedding
 from gaugekit.plot import heatmaps, summaries
 from gaugekit.plot.common import UNSEEN, Subject, by_site, characters, in_region, split, wild_type
@@ -30,7 +31,7 @@ pre { background: #f4f4f4; padding: 1rem; white-space: pre-wrap; overflow-wrap: 
 figure { display: inline-block; vertical-align: top; margin: 0 1.5rem 1.5rem 0; max-width: 100% }
 figcaption { font-weight: 600 } img { max-width: 100% } h1 { overflow-wrap: anywhere }
 table { border-collapse: collapse; display: inline-table; margin: 0 2rem 1.5rem 0 } caption { font-weight: 600; text-align: left }
- td, th { padding: .2rem 1rem; border-bottom: 1px solid #ddd; text-align: left }
+td, th { padding: .2rem 1rem; border-bottom: 1px solid #ddd; text-align: left }
 td:nth-child(2), th:nth-child(2) { text-align: right; font-variant-numeric: tabular-nums }
 """
 
@@ -55,7 +56,15 @@ def write_report(
         if standard_errors is None
         else parameters(standard_errors, len(own.theta), "standard_errors")
     )
-    effects = _effects(model, errors)  # first, so that the summary has what this finds
+    sections = [_sections(model, errors, gauges)] if own.phenotypes is None else []
+    for j, name in enumerate(own.phenotypes or []):  # their mean would mean nothing
+        one = (
+            model.phenotype(j)
+            if isinstance(model, Fit)
+            else adopt(own.embedding, own.theta[:, j], own.gauge)
+        )
+        found = _sections(one, None if errors is None else errors[:, j], gauges)
+        sections.append(f"<h1>{escape(name)}</h1>{found}")
     summary = (
         model.summary()
         if isinstance(model, Fit)
@@ -64,13 +73,8 @@ def write_report(
     parts = [
         f"<h1>{escape(title)}</h1>",
         f"<pre>{escape(f'{notes}{chr(10)}{summary}'.strip())}</pre>",
+        *sections,
     ]
-    figures = [_figure(*drawn) for drawn in _fit_pictures(model)] if isinstance(model, Fit) else []
-    if hasattr(own.embedding, "layout"):
-        parts.append(_directions(model))
-        figures[:0] = [_figure(*drawn) for drawn in _pictures(model, gauges)]
-    parts += ["<h2>Pictures</h2>" * bool(figures), *figures]
-    parts += ["<h2>Strongest effects</h2>", effects]
     page = f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -80,6 +84,21 @@ def write_report(
 """
     with replacing(path) as file:
         file.write(page.encode(errors="replace"))
+
+
+def _sections(
+    subject: Subject, errors: FloatArray | None, gauges: Mapping[str, Gauge] | None
+) -> str:
+    patterns = hasattr(model_of(subject).embedding, "layout")  # type: ignore[misc]
+    drawn = chain(
+        _pictures(subject, gauges) if patterns else [],
+        _fit_pictures(subject) if isinstance(subject, Fit) else [],
+    )
+    figures = "".join(_figure(*one) for one in drawn)
+    return (
+        f"{_directions(subject) if patterns else ''}{'<h2>Pictures</h2>' * bool(figures)}{figures}"
+        f"<h2>Strongest effects</h2>{_effects(subject, errors)}"
+    )
 
 
 def _pictures(subject: Subject, gauges: Mapping[str, Gauge] | None) -> Iterator[tuple[str, Axes]]:

@@ -14,7 +14,7 @@ from gaugekit._checks import parameters, require_finite, require_memory
 from gaugekit._files import PathLike, about, replacing
 from gaugekit._types import Value
 from gaugekit.errors import GaugekitError, InvalidInputError
-from gaugekit.model import Model, adopt, require_model
+from gaugekit.model import Model, adopt, checked_phenotypes, require_model
 from gaugekit.space import SequenceSpace
 from gaugekit.storage.objects import describe_embedding, describe_gauge, make_embedding, make_gauge
 from gaugekit.storage.values import Arrays, decode, encode
@@ -35,6 +35,8 @@ def save(model: Model[Value], path: PathLike) -> None:
         "embedding": describe_embedding(model.embedding),
         "gauge": None if model.gauge is None else describe_gauge(model.gauge),
     }
+    if model.phenotypes is not None:
+        content["phenotypes"] = model.phenotypes
     header = {"format": "gaugekit", "version": VERSION}
     header |= {name: encode(value, arrays) for name, value in content.items()}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -90,4 +92,5 @@ def _model(arrays: Arrays) -> Model:
     theta = parameters(arrays["theta"], embedding.n_features)
     require_finite(theta, "theta")
     gauge = decode(header["gauge"], arrays)
-    return adopt(embedding, theta, None if gauge is None else make_gauge(gauge))
+    names = checked_phenotypes(decode(header.get("phenotypes"), arrays), theta.shape[1:])
+    return adopt(embedding, theta, None if gauge is None else make_gauge(gauge), names)

@@ -2,9 +2,11 @@
 
 import struct
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import gaugekit as gk
 from gaugekit_hierarchical import pairwise
@@ -43,9 +45,60 @@ def write_plmc(path, length, q=21):
     return 8 * cells
 
 
+def large_tables(folder, n):
+    """Yield a name, a file of about n rows and its reader, for each kind of table."""
+    rng = np.random.default_rng(0)
+    space, y = gk.SequenceSpace(gk.PROTEIN, 55), rng.normal(size=n)
+    wild, letters = space.sample(1)[0], np.array(list(gk.PROTEIN))
+    sites = np.sort(rng.integers(54, size=(n, 2)), axis=1) + np.array([0, 1])
+    new = (wild[sites] + rng.integers(1, 20, (n, 2))) % 20
+    codes = np.tile(wild, (n, 1))
+    np.put_along_axis(codes, sites, new, axis=1)
+    parts = (
+        pd.DataFrame(letters[wild[sites]])
+        + pd.DataFrame(sites + 1).astype(str)
+        + pd.DataFrame(letters[new])
+    )
+    mutants, dna = parts[0] + ":" + parts[1], gk.SequenceSpace(gk.DNA, 12)
+    for name, columns in {
+        "Random DNA 12-mers": {"sequence": dna.decode(dna.sample(n)), "y": y},
+        "A scan as sequences, with a split": {
+            "set": rng.choice(["train", "test"], n),
+            "y": y,
+            "x": space.decode(codes),
+        },
+        "A scan as mutations": {"mutant": mutants, "score": y},
+        "A scan as both": {
+            "mutant": mutants,
+            "mutated_sequence": space.decode(codes),
+            "DMS_score": y,
+        },
+    }.items():
+        pd.DataFrame(columns).to_csv(folder / "table.csv", index=False)
+        yield name, folder / "table.csv", gk.io.read_measurements
+    embedding = pairwise(gk.SequenceSpace(gk.PROTEIN, round((n / 200) ** 0.5) + 1))
+    gk.io.write_table(
+        gk.Model(embedding, rng.normal(size=embedding.n_features)), folder / "table.csv"
+    )
+    yield "A table of parameters", folder / "table.csv", gk.io.read_model
+
+
+def reading(folder):
+    header("Reading, over `read_csv`", "100,000 rows", "A million rows")
+    cells = {}
+    for n in (10**5, 10**6):
+        for name, path, read in large_tables(folder, n):
+            read(path)
+            ours, theirs = side_by_side(partial(read, path), partial(pd.read_csv, path))
+            cells.setdefault(name, []).append(f"{shown(ours)}, {times(ours / theirs)}")
+    for name, own in cells.items():
+        row(name, *own)
+
+
 def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        reading(folder)
         data, out = folder / "gb1.csv", folder / "out.csv"
         process("-m", "gaugekit", "example", "--save-data", data)()
         jobs = (

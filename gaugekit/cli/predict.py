@@ -1,0 +1,59 @@
+"""The command ``gaugekit predict``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+import gaugekit as gk
+from gaugekit.cli import choices
+from gaugekit.cli.options import INPUT, OUTPUT, file_options
+from gaugekit.cli.outputs import Outputs
+
+
+@click.command()
+@click.argument("model", type=INPUT)
+@click.argument("sequences", type=INPUT)
+@click.option("--sequence-column", multiple=True, help="The column of a table that holds them.")
+@click.option(
+    "--wild-type",
+    metavar="SEQUENCE",
+    help="What mutations are of, and differences from.  [default: the model's or the table's]",
+)
+@file_options
+@click.option("--output", "-o", type=OUTPUT, help="A .csv, .tsv, .xlsx or .parquet file.")
+def predict(
+    model: Path,
+    sequences: Path,
+    sequence_column: tuple[str, ...],
+    wild_type: str | None,
+    alphabet: str | None,
+    sheet: str | None,
+    output: Path | None,
+) -> None:
+    """Score the SEQUENCES in a table, a FASTA file or a list with one to a line.
+
+    The result has their own columns, the prediction and, if there is a wild type, the difference
+    from that.
+    """
+    outputs = Outputs((output,) if output else ())
+    outputs.check(model, sequences, native=False)
+    from gaugekit.io.queries import read_queries
+
+    of_model = None if ".xlsx" in map(str.lower, sequences.suffixes) else sheet
+    scorer = gk.io.read_model(model, alphabet=choices.alphabet(alphabet), sheet=of_model)
+    if wild_type is None and (own := getattr(scorer.gauge, "sequence", None)) is not None:
+        [wild_type] = scorer.space.decode([own])
+    queries = read_queries(sequences, scorer.space, sequence_column, wild_type, sheet)
+    values = {"prediction": scorer.predict(queries.sequences)}
+    if queries.wild_type is not None:
+        values["difference"] = values["prediction"] - scorer.predict([queries.wild_type])
+    added: dict[str, object] = {"sequence": queries.sequences}
+    for name, array in values.items():
+        if array.ndim == 1:
+            added[name] = array
+        else:
+            labelled = zip(scorer.phenotypes or range(array.shape[1]), array.T, strict=True)
+            added |= {f"{name}_{label}": column for label, column in labelled}
+    outputs.write(queries.beside(added))

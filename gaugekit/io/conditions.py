@@ -1,0 +1,115 @@
+"""Tables whose rows are of several conditions or quantities, which must not be pooled unnoticed."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from reprlib import repr as brief
+
+import numpy as np
+
+from gaugekit._types import BoolArray, FloatArray, IntArray
+from gaugekit.errors import InvalidInputError
+from gaugekit.io.cells import key
+from gaugekit.io.columns import ERRORS
+from gaugekit.io.table import Table
+
+_MAX_LEVELS = 50
+_REPLICATES = re.compile(
+    r"(^|_|bio|tech)(rep|replicate|repeat|barcode|library|batch|run|trial)s?(_|\d|$)"
+)
+
+
+def selected(table: Table, where: Mapping[str, object]) -> Table:
+    """Return the rows that have these values."""
+    for name, value in where.items():
+        places, levels = table.levels(table.column(name))
+        wanted = [level == str(value).strip() for level in levels]
+        wanted = wanted if any(wanted) else [_alike(level, str(value)) for level in levels]
+        if not any(wanted):
+            raise InvalidInputError(
+                f"no row has {value!r} for {name!r}; its values are {brief(levels)}."
+            )
+        table = table.only(np.array(wanted)[places])
+    return table
+
+
+def _alike(level: str, value: str) -> bool:
+    with suppress(ValueError):
+        return float(level.replace(",", ".")) == float(value)
+    return key(level) == key(value)
+
+
+def _candidates(table: Table, taken: set[int]) -> Iterator[tuple[int, IntArray, list[str]]]:
+    """Yield the columns with a few values, each of which several rows have."""
+    for j, name in enumerate(table.names):
+        if j not in taken and key(name) not in ERRORS and len(set(table.sample(j))) <= _MAX_LEVELS:
+            places, levels = table.levels(j)
+            if 1 < len(levels) <= min(_MAX_LEVELS, len(table) / 2):
+                yield j, places, levels
+
+
+def _refusal(
+    table: Table, j: int, levels: list[str], why: str, more: str = ""
+) -> InvalidInputError:
+    name = table.names[j]
+    example = shlex.quote(f"{name}={next(filter(None, levels))}")
+    return InvalidInputError(
+        f"its rows are of several kinds, which {name!r} tells apart: {brief(levels)}. {why}. Pick "
+        f"one with where {example}{more}."
+    )
+
+
+def refuse_backgrounds(table: Table, taken: set[int], rows: tuple[IntArray, IntArray]) -> None:
+    """Name the column that parts two sets of rows with different wild types, if there is one."""
+    for j, places, levels in _candidates(table, taken):
+        if not np.isin(places[rows[0]], places[rows[1]]).any():
+            raise _refusal(table, j, levels, "They have different wild types")
+
+
+def check_pooling(
+    table: Table,
+    taken: set[int],
+    kept: BoolArray,
+    number_sequences: Callable[[], IntArray],
+    y: FloatArray,
+    pool: set[int],
+) -> list[str]:
+    """Refuse repeats of the sequences that some column tells apart, unless it names replicates.
+
+    Return a note for each column that is pooled.
+    """
+    notes, sequences = [], cache(number_sequences)
+    for j, places, levels in _candidates(table, taken):
+        if not _parts_repeats(sequences(), places[kept], y):
+            continue
+        name = table.names[j]
+        if j not in pool and not _REPLICATES.search(key(name)):
+            more = f", or treat them as replicates with pool {shlex.quote(name)}"
+            raise _refusal(table, j, levels, "The same variants are in each", more)
+        notes.append(f"Pooled the {len(levels)} values of {name!r} as replicates")
+    return notes
+
+
+def _parts_repeats(sequences: IntArray, levels: IntArray, y: FloatArray) -> bool:
+    """Return whether repeats of a sequence are at different levels by design, or differ by them."""
+    n_sequences, n_levels = int(sequences.max()) + 1, int(levels.max()) + 1
+    if not (repeats := len(y) - n_sequences):
+        return False
+    pairs, cell = np.unique(sequences * n_levels + levels, return_inverse=True)
+    crossed, sizes = len(pairs) - n_sequences, np.bincount(pairs % n_levels, minlength=2)
+    if crossed < max(1, 0.2 * np.sort(sizes)[-2]):
+        return False
+    if crossed >= 0.9 * repeats:
+        return bool(np.count_nonzero(sizes) <= 2 * np.bincount(sequences).max())
+
+    def scatter(groups: IntArray) -> float:
+        return float(np.sum((y - (np.bincount(groups, y) / np.bincount(groups))[groups]) ** 2))
+
+    # Each level has repeats of its own, such as barcodes, to hold the levels' differences against.
+    within, freedom = scatter(cell), repeats - crossed
+    chance = 2 + 5 * np.sqrt(2 / crossed + 2 / freedom)
+    return bool((scatter(sequences) - within) / crossed > chance * within / freedom)

@@ -1,0 +1,142 @@
+"""Sequences for a model to score."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from reprlib import repr as brief
+from typing import Any
+
+import pandas as pd
+
+from gaugekit._files import PathLike, about, unpacked
+from gaugekit.errors import InvalidInputError
+from gaugekit.io import columns
+from gaugekit.io.alignments import is_alignment, read_records, respelled
+from gaugekit.io.grid import table_of
+from gaugekit.io.measurements import Names, column_names
+from gaugekit.io.mutations import mutated, told_wild_type
+from gaugekit.io.table import Table
+from gaugekit.io.variants import joined, padded, strings, table_mutations
+from gaugekit.space import SequenceSpace
+
+
+@dataclass(frozen=True, eq=False)
+class Queries:
+    """A file's sequences, with the rest of what it says about each."""
+
+    sequences: list[str]
+    wild_type: str | None
+    _columns: Callable[[], list[tuple[str, Any]]]
+
+    def beside(self, added: Mapping[str, object]) -> pd.DataFrame:
+        """Return the file's columns and then `added`. A name that is taken gets ``_input``."""
+        own: dict[str, object] = {}
+        for name, cells in self._columns():
+            same = name == "sequence" and [str(c).upper() for c in cells] == self.sequences
+            while name in own or (name in added and not same):
+                name += "_input"
+            own[name] = cells
+        return pd.DataFrame(own | dict(added))
+
+
+def read_sequences(
+    path: PathLike,
+    space: SequenceSpace,
+    *,
+    sequence_column: Names = None,
+    wild_type: str | None = None,
+    sheet: str | None = None,
+) -> list[str]:
+    """Return the sequences of `space` in a table, a FASTA file or a list with one to a line.
+
+    A table may hold mutations, at the space's positions. It then needs `wild_type`, unless it
+    names every position that varies.
+    """
+    return read_queries(path, space, sequence_column, wild_type, sheet).sequences
+
+
+def read_queries(
+    path: PathLike,
+    space: SequenceSpace,
+    sequence_column: Names,
+    wild_type: str | None,
+    sheet: str | None,
+) -> Queries:
+    """Do the work of `read_sequences`, and keep the file's other columns."""
+    if wild_type is not None:
+        [wild_type] = _in_space([wild_type.strip()], space, lambda _: "wild_type")
+    with about(path):
+        kind, content = unpacked(path)
+        if is_alignment(kind, content):
+            names, texts = read_records(kind, content, space)
+            texts = _in_space(texts, space, lambda i: f"record {i + 1}")
+            return Queries(texts, wild_type, lambda: [("name", names)])
+        named = [sequence_column] if isinstance(sequence_column, str) else sequence_column or []
+        table = table_of(kind, content, [*columns.KNOWN, *named], sheet)
+        single = len(table.names) == 1 and not sequence_column
+        used = [0] if single else columns.variant_columns(table, column_names(table, named), set())
+        cells = joined(table, used)
+        if columns.holds_mutations(table, used):
+            texts, wild_type = _of_mutations(table, used, space, wild_type)
+        elif len(used) == 1 and columns.lost_zeros(table, used[0]):
+            texts = padded(cells, space.length).to_pylist()
+        else:
+            texts = cells.to_pylist()
+
+        def own_columns() -> list[tuple[str, Any]]:
+            return [
+                (name, table.text(j).to_pylist() if j in used else table.to_frame_column(j))
+                for j, name in enumerate(table.names)
+                if name or table.sample(j)
+            ]
+
+        return Queries(_in_space(texts, space, table.where), wild_type, own_columns)
+
+
+def _in_space(texts: list[str], space: SequenceSpace, place: Callable[[int], str]) -> list[str]:
+    texts = respelled(texts, space)
+    try:
+        space.encode(texts)
+    except InvalidInputError as error:
+        message = re.sub(r"^sequences\[(\d+)\]", lambda m: place(int(m[1])), str(error))
+        raise InvalidInputError(message) from None
+    return texts
+
+
+def _of_mutations(
+    table: Table, used: list[int], space: SequenceSpace, wild_type: str | None
+) -> tuple[list[str], str]:
+    found = table_mutations(table, used, joined(table, used))
+    for rows in found.skipped.values():
+        if rows.any():
+            where = table.where(rows.argmax())
+            raise InvalidInputError(f"{where} is no substitution, and cannot be scored; remove it.")
+    if wild_type is None:
+        letters = told_wild_type(found, table.where)
+        told = {
+            at: chr(c)
+            for chains in (True, None)
+            for at, c in zip(found.labels(chains), letters, strict=True)
+            if c
+        }
+        told |= {
+            at: own[0]
+            for at, own in zip(space.positions, space.alphabets, strict=True)
+            if len(own) == 1
+        }
+        if unknown := [at for at in space.positions if at not in told]:
+            raise InvalidInputError(
+                f"its mutations do not tell the wild type at the model's positions "
+                f"{brief(unknown)}; give wild_type, or whole sequences."
+            )
+        wild_type = "".join(told[at] for at in space.positions)
+    if len(wild_type) != space.length:
+        raise InvalidInputError(
+            "mutations need a model with one letter at each site; give whole sequences."
+        )
+    remedy = f"check it, wild_type and the model's positions {brief(space.positions)}"
+    return strings(
+        mutated(found, len(table), wild_type, space.positions, table.where, remedy)
+    ), wild_type

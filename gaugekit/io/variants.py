@@ -1,0 +1,239 @@
+"""From the columns that hold a table's variants to sequences of one length, and their numbering."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from reprlib import repr as brief
+
+import numpy as np
+import pyarrow.compute as pc
+
+from gaugekit._checks import require_memory
+from gaugekit._types import BoolArray, Letters, Position
+from gaugekit.errors import InvalidInputError
+from gaugekit.io import columns
+from gaugekit.io.cells import MISSING, position
+from gaugekit.io.mutations import Mutations, letters_of, mutated, read_mutations, told_wild_type
+from gaugekit.io.notation import NOTATIONS, is_letters
+from gaugekit.io.table import Cells, Table, among, mask
+
+_SUMMARIES = ("total", "sum")  # of the rows above
+
+
+@dataclass
+class Variants:
+    """A row of `letters` for each row of a table, which means nothing where that is `skipped`."""
+
+    letters: Letters
+    positions: Sequence[Position]
+    wild_type: str | None
+    skipped: dict[str, BoolArray]
+    notes: list[str] = field(default_factory=list)
+
+
+def strings(letters: Letters) -> list[str]:
+    lines = np.full((len(letters), letters.shape[1] + 1), ord("\n"), np.uint8)
+    lines[:, :-1] = letters
+    return str(lines.reshape(-1)[:-1].data, "ascii").split("\n")
+
+
+def joined(table: Table, used: list[int]) -> Cells:
+    """Return the variants as one column, of sequences or of mutations."""
+    parts = [pc.utf8_trim(table.text(j), "'") for j in used]
+    if len(parts) == 1:
+        return parts[0]
+    gaps = np.any(
+        [among(pc.ascii_lower(part), sorted(MISSING - {"-", "."})) for part in parts], axis=0
+    )
+    if columns.is_mutation_parts(table, used):
+        parts = [pc.replace_substring_regex(part, r"\.0$", "") for part in parts]
+        if len(parts) == 4:  # the first is the chain
+            parts[0] = pc.binary_join_element_wise(parts[0], "", ":")
+    return pc.if_else(gaps, "NA", pc.binary_join_element_wise(*parts, ""))
+
+
+def read_variants(
+    table: Table, used: list[int], wild_type: str | None, first: int | None, alphabet: str | None
+) -> Variants:
+    """Return the variants in the columns `used`."""
+    cells = joined(table, used)
+    if columns.holds_mutations(table, used):
+        return _of_mutations(table, table_mutations(table, used, cells), wild_type, first)
+    if len(used) == 1 and not alphabet and not columns.holds_sequences(table, used[0]):
+        raise neither(table, used[0])
+    found = _of_sequences(table, used, cells, alphabet)
+    length = found.letters.shape[1]
+    if wild_type is not None and len(wild_type) != length:
+        raise InvalidInputError(
+            f"wild_type has length {len(wild_type)}; give one of length {length}."
+        )
+    if len(used) > 1:
+        found.positions = [position(table.names[j]) for j in used]
+    _number(table, used, found)
+    found.wild_type = wild_type or found.wild_type
+    found.positions = found.positions if first is None else range(first, first + length)
+    return found
+
+
+def neither(table: Table, j: int) -> InvalidInputError:
+    cells = table.sample(j) or [""]
+    shown = next((cell for cell in cells if not is_letters(cell)), cells[0])
+    remedy = "give their characters as alphabet" if shown.isalnum() else "correct it"
+    return InvalidInputError(
+        f"{table.names[j]!r} has cells such as {brief(shown)}, which are neither sequences nor "
+        f"mutations. What is read is {NOTATIONS}. Set sequence_column to another column or, if "
+        f"these are sequences, {remedy}."
+    )
+
+
+def table_mutations(table: Table, used: list[int], cells: Cells) -> Mutations:
+    found = read_mutations(cells, table.where)
+    # In MaveDB's layout, a row with only the other kind of change is no wild type.
+    for j in columns.other_hgvs(table, used[0]):
+        there = ~among(pc.ascii_lower(table.text(j)), sorted(MISSING))
+        found.skipped["no variant"] |= there & mask(pc.equal(cells, ""))
+    return found
+
+
+def _of_mutations(
+    table: Table, found: Mutations, wild_type: str | None, first: int | None
+) -> Variants:
+    told, labels, remedy = told_wild_type(found, table.where), found.labels(), "check wild_type"
+    positions: Sequence[Position] = labels
+    if wild_type is None:
+        if (unknown := (told[found.places] == 0) & (found.new > 0)).any():
+            raise InvalidInputError(
+                f"{table.where(found.rows[unknown.argmax()])} does not say which letter it "
+                "replaces; give the whole sequence as wild_type."
+            )
+        if not told.any():
+            raise InvalidInputError(
+                "no row has a substitution; give the variants' sequences instead."
+            )
+        positions = [label for label, letter in zip(labels, told, strict=True) if letter]
+        wild_type = told[told > 0].tobytes().decode()
+    elif not all(isinstance(label, int) for label in labels):
+        if len(wild_type) != len(labels):
+            raise InvalidInputError(
+                f"its {len(labels)} sites have chains or insertion codes, which do not say where "
+                f"they lie in {len(wild_type)} letters; leave wild_type out."
+            )
+    elif first is not None or not _agrees(told, letters_of(wild_type)):
+        first = 1 if first is None else first
+        positions, remedy = (
+            range(first, first + len(wild_type)),
+            "check wild_type and first_position",
+        )
+        if len(fitting := _starts(np.array(labels), told, letters_of(wild_type))) == 1:
+            remedy = f"set first_position to {fitting[0]}, with which the mutations agree"
+    require_memory(3 * len(table) * len(positions), "Its sequences", "use fewer rows")
+    letters = mutated(found, len(table), wild_type, positions, table.where, remedy)
+    return Variants(letters, positions, wild_type, found.skipped)
+
+
+def _agrees(told: Letters, wild: Letters) -> bool:
+    return len(told) == len(wild) and bool(((told == wild) | (told == 0)).all())
+
+
+def _starts(numbers: np.typing.NDArray[np.int64], told: Letters, wild: Letters) -> list[int]:
+    """Return the numbers of the first site with which `wild` has the letters `told`."""
+    if not len(numbers):
+        return []
+    starts = range(numbers.max() - len(wild) + 1, numbers.min() + 1)
+    return [start for start in starts if _agrees(told, wild[numbers - start])]
+
+
+def padded(cells: Cells, length: int) -> Cells:
+    """Give binary genotypes back the leading zeros that a spreadsheet took."""
+    binary = pc.match_substring_regex(cells, "^(0|1[01]*)$")
+    return pc.if_else(binary, pc.ascii_lpad(cells, length, "0"), cells)
+
+
+def _of_sequences(table: Table, used: list[int], cells: Cells, alphabet: str | None) -> Variants:
+    lengths, notes = pc.utf8_length(cells).to_numpy(), []
+    short = np.flatnonzero(lengths <= 5)
+    markers = np.zeros(len(cells), bool)
+    markers[short] = among(pc.ascii_lower(cells.take(short)), [*MISSING, *_SUMMARIES])
+    if len(used) == 1 and columns.lost_zeros(table, used[0]):
+        length = int(lengths[~markers].max())
+        if n := int((lengths[~markers] < length).sum()):
+            notes.append(f"Padded {n:,} genotypes with leading zeros, to {length} digits")
+            cells = padded(cells, length)
+            lengths = pc.utf8_length(cells).to_numpy()
+    counts = np.bincount(lengths[lengths > 0 if markers.all() else ~markers], minlength=1)
+    length = int(counts.argmax())
+    if 2 * counts[length] <= counts.sum():
+        raise InvalidInputError(
+            f"the sequences in {table.names[used[0]]!r} have no common length: the commonest, "
+            f"{length}, is in {counts[length]:,} of {counts.sum():,} rows. Align them, or choose "
+            "another column."
+        )
+    whole = lengths == length
+    kept = cells if whole.all() else pc.if_else(whole, cells, cells[int(whole.argmax())])
+    if (foreign := pc.binary_length(kept).to_numpy() != length).any():
+        i = int(foreign.argmax())
+        raise InvalidInputError(
+            f"{table.where(i)} has {brief(kept[i].as_py())}; correct it to plain letters."
+        )
+    upper = pc.ascii_upper(kept)
+    start = int(np.frombuffer(upper.buffers()[1], np.int32, 1, 4 * upper.offset)[0])
+    letters = np.frombuffer(upper.buffers()[2], np.uint8, len(kept) * length, start).reshape(
+        -1, length
+    )
+    if (doubtful := np.flatnonzero(markers & whole)).size:
+        # "NA" is a peptide among others with N and A, and in their case. Else it marks a gap.
+        others = kept.filter(whole & ~markers)[:100_000].to_pylist()
+        own = set(alphabet or "".join(others)) or set("NA")
+        markers[doubtful] = [not set(text) <= own for text in kept.take(doubtful).to_pylist()]
+    skipped = {"no sequence": markers, f"a length other than {length}": ~whole & ~markers}
+    return Variants(letters, range(length), None, skipped, notes)
+
+
+def _number(table: Table, used: list[int], found: Variants) -> None:
+    """Take the wild type and the positions from the table's other columns, if they tell them."""
+    there = ~np.any(list(found.skipped.values()), axis=0)
+    if (j := table.find("WT")) is not None and j not in used:
+        marked = found.letters[there & among(pc.ascii_lower(table.text(j)), ["true"])]
+        if len(marked) and (marked == marked[0]).all():
+            found.wild_type = marked[0].tobytes().decode()
+    for j in range(len(table.names)):
+        if j not in used and columns.holds_mutations(table, [j]):
+            try:
+                mutations = read_mutations(joined(table, [j]), table.where)
+                told = told_wild_type(mutations, table.where)
+            except InvalidInputError:  # a column that is not used stops no read
+                continue
+            if _number_by(mutations, told, there, found):
+                return
+
+
+def _number_by(mutations: Mutations, told: Letters, there: BoolArray, found: Variants) -> bool:
+    """Find where each of the mutations' sites lies, if they describe the same sequences."""
+    real = np.flatnonzero(there[mutations.rows] & (mutations.new > 0) & (mutations.old > 0))
+    if not len(real):
+        return False
+    rows, places, old, new = (array[real] for array in mutations[:4])
+    labels, length = mutations.labels(), found.letters.shape[1]
+    # Each way to number the sequence, with the site of each label in it.
+    ways: list[tuple[Sequence[Position], np.typing.NDArray[np.int64]]] = []
+    if all(isinstance(label, int) for label in labels):
+        numbers = np.array(labels)
+        starts = numbers[places[0]] - np.flatnonzero(found.letters[rows[0]] == new[0])
+        starts = starts[(starts <= numbers.min()) & (starts > numbers.max() - length)]
+        ways += [
+            (range(s, s + length), numbers - s)
+            for s in sorted(starts.tolist(), key=lambda s: abs(s - 1))
+        ]
+    if len(labels) == length:
+        ways.append((labels, np.arange(length)))
+    some = rows <= rows[min(len(rows) - 1, 2000)]
+    for positions, sites in ways:
+        at = rows[some], sites[places[some]]
+        reverted = found.letters[: at[0][-1] + 1].copy()
+        agrees = (reverted[at] == new[some]).all()
+        reverted[at] = old[some]
+        if agrees and (reverted[at[0]] == reverted[rows[0]]).all():
+            found.positions, found.wild_type = positions, reverted[rows[0]].tobytes().decode()
+            return True
+    return False
