@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from reprlib import repr as brief
 from typing import BinaryIO, Final, TypeAlias
@@ -19,6 +20,7 @@ from typing import BinaryIO, Final, TypeAlias
 from gaugekit.errors import GaugekitError, InvalidInputError, TooLargeError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Content: TypeAlias = bytes | mmap
 MAX_TEXT: Final = 2**30  # bytes, after decompression
 
 
@@ -27,12 +29,14 @@ def suffix(path: PathLike) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def unpacked(path: PathLike, limit: int = MAX_TEXT) -> tuple[str, bytes]:
+def unpacked(path: PathLike, limit: int = MAX_TEXT) -> tuple[str, Content]:
     """Return the extension and the content of a file, or of the one in a ``.gz`` or ``.zip``."""
     packing = Path(path).suffix.lower()
     if packing not in (".gz", ".zip"):
-        _require_size(Path(path).stat().st_size, limit)
-        return packing, Path(path).read_bytes()
+        _require_size(size := Path(path).stat().st_size, limit)
+        with open(path, "rb") as plain:  # copying a large file would take as long as parsing it
+            large = size > 2**20
+            return packing, mmap(plain.fileno(), 0, access=ACCESS_READ) if large else plain.read()
     try:
         if packing == ".gz":
             with gzip.open(path) as file:
@@ -66,11 +70,11 @@ def _require_size(size: int, limit: int) -> None:
         raise TooLargeError(f"it holds more than {limit:,} bytes, the limit; split it.")
 
 
-def decoded(content: bytes) -> str:
+def decoded(content: Content) -> str:
     """Return UTF-8 as text. A byte that is not becomes a mark that no number or sequence has."""
-    if b"\0" in content:
+    if content.find(b"\0") >= 0:
         raise InvalidInputError("it has zero bytes, so it is not UTF-8 text; save it as UTF-8.")
-    return content.decode("utf-8-sig", "replace")
+    return str(content, "utf-8-sig", "replace")
 
 
 @contextmanager

@@ -282,8 +282,9 @@ COUNTS = np.array([[6, 1, 2, 1], [1, 3, 3, 3]])
             0.25,
         ),
         (
-            "MEME version 4\nALPHABET= ACGT\nBackground letter frequencies\nA 0.3 C 0.2 G 0.2 T 0.3\n"
-            "MOTIF x\n\nletter-probability matrix: alength= 4 w= 2 nsites= 10 E= 0\n"
+            "MEME version 4\nALPHABET= ACGT\nBackground letter frequencies\n"
+            "A 0.3 C 0.2 G 0.2 T 0.3\nMOTIF x\n\n"
+            "letter-probability matrix: alength= 4 w= 2 nsites= 10 E= 0\n"
             " 0.6\t0.1\t0.2\t0.1\n 0.1 0.3 0.3 0.3\nURL x\n",
             COUNTS / 10,
             [0.3, 0.2, 0.2, 0.3],

@@ -153,7 +153,7 @@ class GaugeChoice:
             )
         elif data is not None and "sequences" in takes:
             found["sequences"] = data.sequences
-        wild_type = data.wild_type if data else self.wild_type and self.wild_type.upper()
+        wild_type = self.wild_type and self.wild_type.upper()
         found |= {
             name: wild_type for name in ("sequence", "wild_type") if name in takes and wild_type
         }

@@ -54,8 +54,8 @@ class Design:
     def gauge(self, model: str | None, valued: bool) -> str:
         """Return the gauge's name. `valued` says whether the wild type's value was settled.
 
-        A scan says little about averages over all sequences, which zero-sum parameters are. But in
-        an additive model they only compare a site's characters, and need no value for the wild type.
+        A scan says little about averages over all sequences, which zero-sum parameters are. But
+        in an additive model they compare a site's characters, and need no value for the wild type.
         """
         needless = model == "additive" and self.extrapolates and not valued
         return "wild-type" if self.scan and not needless else "zero-sum"

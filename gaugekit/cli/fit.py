@@ -103,10 +103,8 @@ def fit(
         **flags,
     )
     design = Design(read)
-    read, choice = (
-        replace(read, wild_type=design.wild_type),
-        replace(choice, name=choice.name or design.gauge(model, wild_type_value is not None)),
-    )
+    name = choice.name or design.gauge(model, wild_type_value is not None)
+    choice = replace(choice, name=name, wild_type=design.wild_type)
     notes = [str(read), str(design)]
     outputs.say("\n".join(notes))
     gauge = choice.make(read.space, read)

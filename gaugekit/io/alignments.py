@@ -14,7 +14,7 @@ from reprlib import repr as brief
 import numpy as np
 
 from gaugekit._checks import non_negative, plural, require_extra
-from gaugekit._files import PathLike, about, decoded, unpacked
+from gaugekit._files import Content, PathLike, about, decoded, unpacked
 from gaugekit._types import Position
 from gaugekit.distribution import Distribution
 from gaugekit.errors import InvalidInputError
@@ -70,8 +70,8 @@ class Alignment:
         return "\n".join(lines)
 
 
-def is_alignment(kind: str, content: bytes) -> bool:
-    return kind in _FASTA or content.lstrip(b"\xef\xbb\xbf \r\n")[:11].startswith(
+def is_alignment(kind: str, content: Content) -> bool:
+    return kind in _FASTA or content[:4096].lstrip(b"\xef\xbb\xbf \r\n")[:11].startswith(
         (b">", b"# STOCKHOLM")
     )
 
@@ -160,12 +160,12 @@ def respelled(texts: list[str], space: SequenceSpace) -> list[str]:
 
 
 def read_records(
-    kind: str, content: bytes, space: SequenceSpace | None
+    kind: str, content: Content, space: SequenceSpace | None
 ) -> tuple[list[str], list[str]]:
     """Return the names and the match columns of an alignment's records."""
     require_extra("Bio", "io")
     refuse_foreign(content)
-    text = decoded(content.rstrip(b"\0"))  # as MMseqs2 ends its files
+    text = decoded(content[:].rstrip(b"\0"))  # as MMseqs2 ends its files
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     dots = space is not None and "." in space.alphabets[0]
     records = (

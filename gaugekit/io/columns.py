@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import permutations
+from reprlib import repr as brief
 
 from gaugekit.errors import InvalidInputError
 from gaugekit.io.cells import key
@@ -20,13 +22,14 @@ ERRORS = ("sigma", "sd", "se", "sem", "std", "dy", "error", "stderr")
 _FIRST = ("mutated_sequence", "hgvs_pro", "hgvs_nt")  # in ProteinGym and MaveDB, these come first
 _NEVER = re.compile("|index|id|unnamed:_0|weights?|w|" + "|".join(ERRORS))
 _TALLY = re.compile(r"barcodes|^n_|^num_|^rep(licate)?$")  # of the rows, and no measurement
+_OLD = re.compile(r"w(ild)?_?t|ref|orig|from|old|native")
+_NEW = re.compile(r"mut|sub|var|alt|new|^to$|^aa$|amino")
 KNOWN = (*SEQUENCES, *VARIANTS, *VALUES, *SITES, *_FIRST)
 
 
 def _mostly(cells: list[str], test: Callable[[str], object]) -> bool:
-    return 2 * sum(map(bool, map(test, cells[:: 1 + len(cells) // 40]))) > len(
-        cells[:: 1 + len(cells) // 40]
-    )
+    some = cells[:: 1 + len(cells) // 40]
+    return 2 * sum(bool(test(cell)) for cell in some) > len(some)
 
 
 def holds_mutations(table: Table, used: list[int]) -> bool:
@@ -59,17 +62,16 @@ def lost_zeros(table: Table, j: int) -> bool:
 
 
 def _is_residue(table: Table, j: int) -> bool:
+    """Return whether a column's cells are single letters, or three-letter codes."""
     return _mostly(
         table.sample(j), lambda c: c.upper() in LETTERS or (len(c) == 1 and is_letters(c))
     )
 
 
 def _is_site(table: Table, j: int) -> bool:
-    cells = table.sample(j)
-    return _mostly(cells, re.compile(r"-?\d+([a-zA-Z]|\.0)?").fullmatch) and not {*cells} <= {
-        "0",
-        "1",
-    }
+    cells, number = table.sample(j), re.compile(r"-?\d+([a-zA-Z]|\.0)?")
+    binary = set(cells) <= {"0", "1"} and key(table.names[j]) not in SITES
+    return _mostly(cells, number.fullmatch) and not binary
 
 
 def _is_character(table: Table, j: int) -> bool:
@@ -82,30 +84,34 @@ def is_mutation_parts(table: Table, used: list[int]) -> bool:
 
 
 def _mutation_parts(table: Table, among: list[int]) -> list[int] | None:
-    """Return such columns in that order. The old residue is the one that each site has one of."""
-    residues = [j for j in among if _is_residue(table, j) and key(table.names[j]) != "chain"]
-    chain = [j for j in among if key(table.names[j]) == "chain"][:1]
-    sites = [j for j in among if _is_site(table, j)] if 0 < len(residues) < 3 else []
-    named = [j for j in sites if key(table.names[j]) in SITES]
+    """Return such columns in that order, by their names or else by what they hold."""
+    chain = _named(table, among, ["chain"])[:1]
+    residues = [j for j in among if j not in chain and _is_residue(table, j)]
+    sites = [j for j in among if _is_site(table, j)] if residues else []
+    named = _named(table, sites, SITES)
+    olds = [j for j in residues if _OLD.search(key(table.names[j]))]
+    news = [j for j in residues if j not in olds and _NEW.search(key(table.names[j]))]
+    if len(named or sites) == len(olds) == len(news) == 1:
+        return [*chain, *olds, *(named or sites), *news]
+    if len(named) == len(residues) == 1 and not chain:
+        return [*named, *residues]
 
     def n_distinct(*used: int) -> int:
-        return len(
-            set(zip(*(table.text(j)[:5000].to_pylist() for j in (*chain, *used)), strict=True))
-        )
+        cells = (table.text(j)[:5000].to_pylist() for j in (*chain, *used))
+        return len(set(zip(*cells, strict=True)))
 
-    if len(residues) == 1:
-        return [*named, *residues] if len(named) == 1 and not chain else None
+    # Each site has one old residue, and several new ones.
     found = [
         [*chain, old, site, new]
         for site in named or sites
-        for old, new in permutations(residues)
-        if n_distinct(site, old) <= n_distinct(site) * (1.5 if named else 1)
-        and n_distinct(site, old) <= n_distinct(site, new)
+        for old, new in permutations(residues if len(residues) == 2 else [])
+        if n_distinct(site) == n_distinct(site, old) < n_distinct(site, new)
     ]
-    if len(found) > 1:  # each site is there once, so only the names tell
-        found = [
-            p for p in found if re.search("w(ild)?_?t|ref|orig|from|old", key(table.names[p[-3]]))
-        ]
+    if named and len(found) != 1:
+        raise InvalidInputError(
+            f"{table.names[named[0]]!r} holds sites, but it is unclear which columns hold the old "
+            "and the new residue; set sequence_column to the three, as in wt,position,mutant."
+        )
     return found[0] if len(found) == 1 else None
 
 
@@ -115,54 +121,50 @@ def variant_columns(table: Table, names: list[str], taken: set[int]) -> list[int
     Several are the parts of a mutation, or a site each.
     """
     if names:
-        used = list(map(table.column, names))
-        used = _mutation_parts(table, used) or used if len(used) > 1 else used
-        if (
-            len(used) > 1
-            and not is_mutation_parts(table, used)
-            and not all(_is_character(table, j) for j in used)
-        ):
-            raise InvalidInputError(
-                f"the columns {names} are neither one character for each site, nor a site with "
-                "its old and new residue; set sequence_column to those, or to a single column."
-            )
-        return used
+        return _given(table, list(map(table.column, names)))
     free = [j for j in range(len(table.names)) if j not in taken and table.sample(j)]
-    mutations = [j for j in free if holds_mutations(table, [j])]
-    sequences = [j for j in free if j not in mutations and holds_sequences(table, j)]
-    long = [j for j in sequences if not _is_character(table, j) and not _is_residue(table, j)]
-    for names_of_a_kind in [*([name] for name in _FIRST), SEQUENCES, VARIANTS]:
-        if found := _named(table, mutations + long, names_of_a_kind):
-            return _only(
-                table,
-                [j for j in found if table.is_filled(j)] or found,
-                "sequence_column",
-                "variants",
-            )
+    characters = [j for j in free if _is_character(table, j)]
+    longer = [j for j in free if j not in characters]
+    mutations = [j for j in longer if holds_mutations(table, [j])]
+    sequences = [j for j in longer if j not in mutations and holds_sequences(table, j)]
+    for kind in [*([name] for name in _FIRST), SEQUENCES, VARIANTS]:
+        found = _named(table, mutations + sequences, kind)
+        if found := [j for j in found if kind is not VARIANTS or not _is_residue(table, j)]:
+            filled = [j for j in found if table.is_filled(j)]
+            return _only(table, filled or found, "sequence_column", "variants")
     if not mutations and (parts := _mutation_parts(table, free)):
         return parts
-    unnamed = [j for j in long if _could_be_variants(table, j)]
+    unnamed = [j for j in sequences if _could_be_variants(table, j)]
     if found := [j for j in unnamed if not table.is_numeric(j)] or mutations or unnamed:
         return _only(table, found, "sequence_column", "variants")
-    if found := _named(
-        table, [j for j in free if not _is_character(table, j)], [*_FIRST, *SEQUENCES, *VARIANTS]
-    ):
-        return found[:1]  # to be refused with one of its cells, unless an alphabet says more
-    return _per_site(table, [j for j in free if _is_character(table, j)])
+    # A column with the name alone is refused with one of its cells, unless an alphabet says more.
+    return _named(table, longer, [*_FIRST, *SEQUENCES, *VARIANTS])[:1] or _per_site(
+        table, characters
+    )
+
+
+def _given(table: Table, used: list[int]) -> list[int]:
+    if len(used) == 1 or is_mutation_parts(table, used):
+        return used
+    numbered = any(_is_site(table, j) for j in used) and any(_is_residue(table, j) for j in used)
+    if numbered and (parts := _mutation_parts(table, used)):
+        return parts
+    if not all(_is_character(table, j) for j in used):
+        raise InvalidInputError(
+            f"the columns {[table.names[j] for j in used]} are neither a character for each site, "
+            "nor a site with its old and new residue; set sequence_column to those, or to one."
+        )
+    return used
 
 
 def _could_be_variants(table: Table, j: int) -> bool:
     """Return whether a column has one length, and more distinct cells than a few conditions."""
-    cells = table.sample(j)
+    cells, name = table.sample(j), key(table.names[j])
+    if table.is_numeric(j) and (_NEVER.fullmatch(name) or _TALLY.search(name) or name in VALUES):
+        return False
     [(_, commonest)] = Counter(map(len, cells)).most_common(1)
     aligned = commonest > 0.8 * len(cells) or lost_zeros(table, j)
-    labels = _NEVER.fullmatch(key(table.names[j])) and table.is_numeric(j)
-    return (
-        aligned
-        and not labels
-        and len(set(cells)) > min(len(cells) // 5, 3)
-        and key(table.names[j]) not in VALUES[:-1] * table.is_numeric(j)
-    )
+    return aligned and len(set(cells)) > min(len(cells) // 5, 3)
 
 
 def _per_site(table: Table, found: list[int]) -> list[int]:
@@ -171,22 +173,21 @@ def _per_site(table: Table, found: list[int]) -> list[int]:
     binary = [
         j for j in found if lost_zeros(table, j) and not _NEVER.fullmatch(key(table.names[j]))
     ]
-    if len(letters) < 2 and len(binary) < 2:
+    sites = max(letters, binary, key=len)
+    if len(sites) < 2:
         if found := _named(table, found, SEQUENCES) or (letters if len(table.names) == 2 else []):
             return found[:1]
-        example = next((table.sample(j)[0] for j in range(len(table.names)) if table.sample(j)), "")
+        cells = [cell for j in range(len(table.names)) for cell in table.sample(j)[:1]]
         raise InvalidInputError(
-            f"no column holds the variants: {table.names} start with cells such as {example!r}. "
-            f"What is read is {NOTATIONS}. If one does hold them, name it with sequence_column."
+            f"no column holds the variants: {table.names} have cells such as {brief(cells)}. What "
+            f"is read is {NOTATIONS}. If one does hold them, name it with sequence_column."
         )
-    sites = max(letters, binary, key=len)
-    if sites == list(range(sites[0], sites[-1] + 1)) and len(found) == len(sites) < len(
-        table.names
-    ):
+    adjacent = sites == list(range(sites[0], sites[-1] + 1))
+    if adjacent and found == sites:
         return sites
     raise InvalidInputError(
         "it may have a column for each site; if so, set sequence_column to those, such as "
-        f"{','.join(table.names[j] for j in sites)}."
+        f"{shlex.quote(','.join(table.names[j] for j in sites))}."
     )
 
 

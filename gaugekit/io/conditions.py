@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import partial
 from reprlib import repr as brief
 
 import numpy as np
 
-from gaugekit._types import BoolArray, FloatArray, IntArray
+from gaugekit._types import BoolArray, FloatArray, Indices, IntArray, Letters
 from gaugekit.errors import InvalidInputError
 from gaugekit.io.cells import key
 from gaugekit.io.columns import ERRORS
 from gaugekit.io.table import Table
+from gaugekit.threads import run_split
 
 _MAX_LEVELS = 50
+_ENOUGH = 20_000  # rows to judge by
 _REPLICATES = re.compile(
     r"(^|_|bio|tech)(rep|replicate|repeat|barcode|library|batch|run|trial)s?(_|\d|$)"
 )
@@ -43,13 +45,18 @@ def _alike(level: str, value: str) -> bool:
     return key(level) == key(value)
 
 
-def _candidates(table: Table, taken: set[int]) -> Iterator[tuple[int, IntArray, list[str]]]:
+def _few_valued(table: Table, taken: set[int]) -> list[int]:
+    """Return the columns that may name conditions, by a sample of their cells."""
+    free = [j for j, name in enumerate(table.names) if j not in taken and key(name) not in ERRORS]
+    return [j for j in free if 0 < len(set(table.sample(j))) <= _MAX_LEVELS]
+
+
+def _candidates(table: Table, among: list[int]) -> Iterator[tuple[int, Indices, list[str]]]:
     """Yield the columns with a few values, each of which several rows have."""
-    for j, name in enumerate(table.names):
-        if j not in taken and key(name) not in ERRORS and len(set(table.sample(j))) <= _MAX_LEVELS:
-            places, levels = table.levels(j)
-            if 1 < len(levels) <= min(_MAX_LEVELS, len(table) / 2):
-                yield j, places, levels
+    for j in among:
+        places, levels = table.levels(j)
+        if 1 < len(levels) <= min(_MAX_LEVELS, len(table) / 2):
+            yield j, places, levels
 
 
 def _refusal(
@@ -63,9 +70,9 @@ def _refusal(
     )
 
 
-def refuse_backgrounds(table: Table, taken: set[int], rows: tuple[IntArray, IntArray]) -> None:
+def refuse_backgrounds(table: Table, taken: set[int], rows: tuple[Indices, Indices]) -> None:
     """Name the column that parts two sets of rows with different wild types, if there is one."""
-    for j, places, levels in _candidates(table, taken):
+    for j, places, levels in _candidates(table, _few_valued(table, taken)):
         if not np.isin(places[rows[0]], places[rows[1]]).any():
             raise _refusal(table, j, levels, "They have different wild types")
 
@@ -74,7 +81,7 @@ def check_pooling(
     table: Table,
     taken: set[int],
     kept: BoolArray,
-    number_sequences: Callable[[], IntArray],
+    letters: Letters,
     y: FloatArray,
     pool: set[int],
 ) -> list[str]:
@@ -82,9 +89,13 @@ def check_pooling(
 
     Return a note for each column that is pooled.
     """
-    notes, sequences = [], cache(number_sequences)
-    for j, places, levels in _candidates(table, taken):
-        if not _parts_repeats(sequences(), places[kept], y):
+    notes: list[str] = []
+    if not (few_valued := _few_valued(table, taken)):
+        return notes
+    rows, sequences = _some_sequences(letters)
+    table = table.take(np.flatnonzero(kept)[rows])
+    for j, places, levels in _candidates(table, few_valued):
+        if not _parts_repeats(sequences, places, y[rows]):
             continue
         name = table.names[j]
         if j not in pool and not _REPLICATES.search(key(name)):
@@ -94,7 +105,19 @@ def check_pooling(
     return notes
 
 
-def _parts_repeats(sequences: IntArray, levels: IntArray, y: FloatArray) -> bool:
+def _some_sequences(letters: Letters) -> tuple[IntArray, IntArray]:
+    """Return all the rows of enough of the sequences, and a number from 0 for each row's."""
+    from gaugekit.io._bytes import fingerprint
+
+    factors = np.random.default_rng(0).integers(2**64, size=letters.shape[1], dtype=np.uint64)
+    prints = np.empty(len(letters), np.uint64)
+    run_split(partial(fingerprint, letters, factors, prints), len(letters), letters.size)
+    rows = np.flatnonzero(prints <= (2**64 - 1) // (1 + len(letters) // _ENOUGH))
+    rows = rows if len(rows) > _ENOUGH // 10 else np.arange(len(letters))
+    return rows, np.unique(prints[rows], return_inverse=True)[1]
+
+
+def _parts_repeats(sequences: IntArray, levels: Indices, y: FloatArray) -> bool:
     """Return whether repeats of a sequence are at different levels by design, or differ by them."""
     n_sequences, n_levels = int(sequences.max()) + 1, int(levels.max()) + 1
     if not (repeats := len(y) - n_sequences):

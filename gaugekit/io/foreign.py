@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from gaugekit._files import Content
 from gaugekit.errors import InvalidInputError
 
 _TABLE = "save the table as .csv, .xlsx or .parquet"
@@ -32,8 +33,8 @@ _FORMATS = [
 ]
 
 
-def refuse_foreign(content: bytes) -> None:
-    start = 3 * content.startswith(b"\xef\xbb\xbf")
+def refuse_foreign(content: Content) -> None:
+    start = 3 * (content[:3] == b"\xef\xbb\xbf")
     for signature, what, remedy in _FORMATS:
         if re.compile(signature).match(content, start, 2**21):
             raise InvalidInputError(f"it is {what}; {remedy}.")

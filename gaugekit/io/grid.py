@@ -19,12 +19,14 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from gaugekit._checks import require_extra
-from gaugekit._files import MAX_TEXT, PathLike, decoded, unpacked
+from gaugekit._files import MAX_TEXT, Content, PathLike, decoded, unpacked
+from gaugekit._types import IntArray
 from gaugekit.errors import GaugekitError, InvalidInputError, TooLargeError
 from gaugekit.io.cells import NUMBER, key
 from gaugekit.io.foreign import refuse_foreign
 from gaugekit.io.header import Row, filled_width, find_header, heads_list, is_comment, usual_width
 from gaugekit.io.table import Table
+from gaugekit.threads import thread_count
 
 _SPACES = "runs of spaces"
 _SEPARATORS = ["\t", ";", ",", "|", " ", _SPACES]  # the first of two that split as well is taken
@@ -47,7 +49,7 @@ def read_table(path: PathLike, known: Collection[str], sheet: str | None = None)
     return table_of(*unpacked(path), known, sheet)
 
 
-def table_of(kind: str, content: bytes, known: Collection[str], sheet: str | None) -> Table:
+def table_of(kind: str, content: Content, known: Collection[str], sheet: str | None) -> Table:
     """Do the work of `read_table`, given the file's extension and content."""
     refuse_foreign(content)
     known = set(map(key, known))
@@ -56,7 +58,7 @@ def table_of(kind: str, content: bytes, known: Collection[str], sheet: str | Non
             f"a {kind} file is not read as a table; use .xlsx, .csv or .parquet."
         )
     if kind not in (".xlsx", ".parquet", ".pq"):
-        return _text(decoded(content), known)
+        return _text(content, known)
     try:
         return _excel(content, known, sheet) if kind == ".xlsx" else _parquet(content)
     except (GaugekitError, ImportError, MemoryError):
@@ -67,40 +69,73 @@ def table_of(kind: str, content: bytes, known: Collection[str], sheet: str | Non
         ) from error
 
 
-def _text(text: str, known: Collection[str]) -> Table:
-    head = [line[0] for line in islice(re.finditer(r"[^\r\n]*(\r\n?|\n|$)", text), _HEAD)]
-    separator, names, skipped = _layout(head, known)
-    body, width = text[sum(map(len, head[:skipped])) :], len(names)
+def _text(content: Content, known: Collection[str]) -> Table:
+    data = np.frombuffer(content, np.int8)
+    if data.size and data.min() <= 0:  # else it is ASCII, and decoding would only copy it
+        content = decoded(content).encode()
+    head = [line[0] for line in islice(re.finditer(rb"[^\r\n]*(\r\n?|\n|$)", content), _HEAD)]
+    separator, names, skipped = _layout([line.decode() for line in head], known)
+    start, width = sum(map(len, head[:skipped])), len(names)
+    marks = {mark for mark in ' \t"\xa0' if content.find(mark.encode()[-1:], start) >= 0}
+    body: bytes | memoryview = memoryview(content)[start:]
     if separator == _SPACES:
-        separator, body = (
-            "\t",
-            re.sub(r" +", "\t", re.sub(r"(?m)^ +| +(?=\r?$)", "", body.expandtabs(1))),
-        )
-    uneven: dict[int, Row | None] = {}  # by row number; None if the row is no data
+        separator = "\t"
+        body = re.sub(rb"[ \t]+", b"\t", re.sub(rb"(?m)^[ \t]+|[ \t]+(?=\r?$)", b"", body))
+    if '"' in marks or not body:
+        # An open quotation swallows the rest of a file. It shows by swallowing one more, blank row.
+        body = b"".join([body, f"\n{separator * (width - 1)}\n".encode()])
+    read, uneven = _cells(body, separator, names, '"' in marks, skipped)
+    lines = np.arange(skipped + 1, skipped + 1 + read.num_rows + len(uneven))
+    if uneven:
+        lines = np.delete(lines, [n - 1 for n in uneven])
+    if padded := {n: [*cells, *[""] * width][:width] for n, cells in uneven.items() if cells}:
+        more = pa.table(list(map(list, zip(*padded.values(), strict=True))), read.column_names)
+        lines = np.r_[lines, [skipped + n for n in padded]]
+        read, lines = pa.concat_tables([read, more]).take(lines.argsort()), np.sort(lines)
+    for column in read.columns if '"' in marks else []:
+        _refuse_swallowed(column, lines, separator, width)
+    return Table(names, read.columns, lines, separator, trimmed=marks <= {separator})
+
+
+def _cells(
+    body: bytes | memoryview, separator: str, names: Row, quotes: bool, skipped: int
+) -> tuple[Any, dict[int, Row | None]]:
+    """Return the rows of full width as text, and the others by their numbers from 1.
+
+    Those are None if they are blank or comments. They may differ only in their empty cells.
+    """
+    uneven: dict[int, Row | None] = {}
+    numbered = list(map(str, range(len(names))))
 
     def note(row: Any) -> str:
         [cells] = csv.reader([row.text], delimiter=separator)
         is_data = filled_width(cells) and not is_comment(cells)
         uneven[row.number] = cells if is_data else None
-        fits = not is_data or (filled_width(names) <= len(cells) and filled_width(cells) <= width)
-        return "skip" if fits else "error"
+        fits = filled_width(names) <= len(cells) and filled_width(cells) <= len(names)
+        return "skip" if fits or not is_data else "error"
 
-    numbered = list(map(str, range(width)))
-    try:
-        # An open quotation swallows the rest of a file. It shows by swallowing one more, blank row.
-        read = arrow_csv.read_csv(
-            pa.BufferReader(f"{body}\n{separator * (width - 1)}\n".encode()),
-            arrow_csv.ReadOptions(use_threads=False, block_size=2**24, column_names=numbered),
+    def read(threads: bool) -> Any:
+        return arrow_csv.read_csv(
+            pa.BufferReader(pa.py_buffer(body)),
+            arrow_csv.ReadOptions(
+                use_threads=threads, block_size=2**20 if threads else 2**24, column_names=numbered
+            ),
             arrow_csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values='"' in body,
+                newlines_in_values=quotes,
                 ignore_empty_lines=False,
-                invalid_row_handler=note,
+                invalid_row_handler=None if threads else note,
             ),
             arrow_csv.ConvertOptions(
                 check_utf8=False, column_types=dict.fromkeys(numbered, pa.string())
             ),
         )
+
+    if len(body) > 2**20 and thread_count() > 1:
+        with suppress(pa.ArrowInvalid):  # threads cannot number an uneven row
+            return read(threads=True), {}
+    try:
+        return read(threads=False), uneven
     except pa.ArrowInvalid as error:
         number, cells = max(uneven.items(), default=(0, None))
         if cells is None:
@@ -108,22 +143,12 @@ def _text(text: str, known: Collection[str]) -> Table:
                 f"it is malformed ({error}); check its quotation marks."
             ) from None
         raise InvalidInputError(
-            f"row {skipped + number} has {len(cells)} cells and the header has {width}: "
+            f"row {skipped + number} has {len(cells)} cells and the header has {len(names)}: "
             f"{brief(tuple(cells))}. Correct it or its quotation marks; is the file cut short?"
         ) from None
-    lines = np.delete(np.arange(read.num_rows + len(uneven)), [n - 1 for n in uneven]) + 1
-    if padded := {n: [*cells, *[""] * width][:width] for n, cells in uneven.items() if cells}:
-        more = pa.table(list(map(list, zip(*padded.values(), strict=True))), names=numbered)
-        lines = np.r_[lines, list(padded)]
-        read, lines = pa.concat_tables([read, more]).take(lines.argsort()), np.sort(lines)
-    for column in read.columns if '"' in body else []:
-        _refuse_swallowed(column, lines + skipped, separator, width)
-    return Table(names, read.columns, lines + skipped, separator)
 
 
-def _refuse_swallowed(
-    column: Any, lines: np.typing.NDArray[np.int64], separator: str, width: int
-) -> None:
+def _refuse_swallowed(column: Any, lines: IntArray, separator: str, width: int) -> None:
     """Refuse a quoted cell whose line breaks each come with a row's worth of separators."""
     for i in np.flatnonzero(pc.match_substring(column, "\n").to_numpy()).tolist():
         cell = column[i].as_py()
@@ -200,7 +225,7 @@ def _no_header(row: Row) -> InvalidInputError:
     )
 
 
-def _excel(content: bytes, known: Collection[str], sheet: str | None) -> Table:
+def _excel(content: Content, known: Collection[str], sheet: str | None) -> Table:
     require_extra("openpyxl", "io")
     if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(content)).infolist()) > MAX_TEXT:
         raise TooLargeError(
@@ -232,7 +257,7 @@ def _excel(content: bytes, known: Collection[str], sheet: str | None) -> Table:
     return Table(names, columns, np.arange(skipped, len(cells)) + 1)
 
 
-def _parquet(content: bytes) -> Table:
+def _parquet(content: Content) -> Table:
     from pyarrow.parquet import ParquetFile
 
     file = ParquetFile(pa.BufferReader(content))

@@ -41,8 +41,8 @@ def _column_kinds(body: list[Row], width: int) -> list[str | int | None]:
     kinds: list[str | int | None] = []
     for j in range(width):
         own = Counter(kind for row in body if (kind := _kind(row[j])) is not None)
-        [(kind, n)] = own.most_common(1) or [(None, 0)]
-        kinds.append(kind if 2 * n > own.total() and kind != "text" else None)
+        usual = (kind for kind, n in own.items() if 2 * n > own.total() and kind != "text")
+        kinds.append(next(usual, None))
     return kinds
 
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property, partial
 from reprlib import repr as brief
 
 import numpy as np
-import pandas as pd
 
-from gaugekit._checks import plural
+from gaugekit._checks import plural, read_only
 from gaugekit._files import PathLike, about
-from gaugekit._types import BoolArray, FloatArray, IntArray, Letters, Position
+from gaugekit._types import BoolArray, FloatArray, Letters, Position
 from gaugekit.errors import InvalidInputError
 from gaugekit.io import columns, conditions, matrices
 from gaugekit.io.grid import read_table
@@ -20,6 +20,7 @@ from gaugekit.io.notation import is_letters
 from gaugekit.io.table import Table
 from gaugekit.io.variants import read_variants, strings
 from gaugekit.space import SequenceSpace
+from gaugekit.threads import run_split
 
 Names = str | Iterable[str] | None
 _POWERS = {"weights": 1, "errors": -2, "variances": -1}  # that make a weight of each
@@ -30,7 +31,7 @@ class Measurements:
     """What `read_measurements` found. Printing it says what was read and what was left out."""
 
     space: SequenceSpace
-    sequences: list[str]
+    _letters: Letters
     y: FloatArray
     """(n,), or (n, k) for k value columns."""
     phenotypes: list[str]
@@ -50,14 +51,19 @@ class Measurements:
     unused_errors: list[str]
     """The columns that look like errors, if none was named."""
 
+    @cached_property
+    def sequences(self) -> list[str]:
+        """The variant of each measurement."""
+        return strings(self._letters)
+
     def __repr__(self) -> str:
-        return f"<Measurements of {len(self.sequences):,} sequences in {self.space}>"
+        return f"<Measurements of {len(self.y):,} sequences in {self.space}>"
 
     def __str__(self) -> str:
         sizes, at = sorted({self.space.sizes.min(), self.space.sizes.max()}), self.space.positions
         return "\n".join(
             [
-                f"Read {plural(len(self.sequences), 'measurement')}: "
+                f"Read {plural(len(self.y), 'measurement')}: "
                 + ", ".join(f"{role} from {name!r}" for role, name in self.columns.items()),
                 *(f"Skipped {plural(n, 'row')} with {why}" for why, n in self.skipped.items()),
                 *self.notes,
@@ -126,24 +132,23 @@ def read_measurements(
 
         y, notes = np.column_stack([table.numbers(j) for j in used["values"]]), variants.notes
         weights = _weights(table, spreads[0], used, notes) if spreads else None
-        reasons = variants.skipped | {"no value": ~np.isfinite(y).all(axis=1)}
+        reasons = dict(variants.skipped)
+        reasons["no value"] = np.asarray(~np.isfinite(y).all(axis=1))
         if weights is not None:
-            reasons["no weight"] = ~np.isfinite(weights).all(axis=1)
+            reasons["no weight"] = np.asarray(~np.isfinite(weights).all(axis=1))
         kept, skipped = _kept(reasons)
-        letters = variants.letters if kept.all() else variants.letters[kept]
+        letters, y = (
+            read_only(variants.letters[kept] if skipped else variants.letters),
+            y[kept] if skipped else y,
+        )
         labels = variants.positions if positions is None else positions
-        space = _space(letters, variants.wild_type, alphabet, labels, table.only(kept))
-        sequences, y = strings(letters), y[kept]
-
-        def number_sequences() -> IntArray:
-            return np.asarray(pd.factorize(np.array(sequences, object))[0], np.int64)
-
+        space = _space(letters, variants.wild_type, alphabet, labels, partial(_place, table, kept))
         pooled = set(map(table.column, column_names(table, pool)))
-        notes += conditions.check_pooling(table, taken, kept, number_sequences, y[:, 0], pooled)
+        notes += conditions.check_pooling(table, taken, kept, letters, y[:, 0], pooled)
         weights = None if weights is None else _plain(weights[kept])
         return Measurements(
             space,
-            sequences,
+            letters,
             _plain(y),
             [table.names[j] for j in used["values"]],
             weights,
@@ -219,18 +224,21 @@ def _plain(columns: FloatArray) -> FloatArray:
     return columns[:, 0] if columns.shape[1] == 1 else columns
 
 
+def _place(table: Table, kept: BoolArray, i: int) -> str:
+    return table.where(np.flatnonzero(kept)[i])
+
+
 def _space(
     letters: Letters,
     wild_type: str | None,
     alphabet: str | None,
     positions: Iterable[Position],
-    table: Table,
+    where: Callable[[int], str],
 ) -> SequenceSpace:
-    """Return the space of `letters`, each row of which is one of `table`."""
-    from gaugekit.io._letters import mark_letters
+    from gaugekit.io._bytes import mark_letters
 
     seen = np.zeros((letters.shape[1], 256), bool)
-    mark_letters(np.ascontiguousarray(letters).view(np.uint8), seen)
+    run_split(partial(mark_letters, letters, seen), len(letters), letters.size)
     digits = chr(letters[0, 0]).isdecimal()
     if wild_type:
         seen[range(len(seen)), letters_of(wild_type)] = True
@@ -239,7 +247,7 @@ def _space(
             rows = np.flatnonzero((letters == ord(c)).any(axis=1))
             place, text = "the given wild_type", wild_type
             if len(rows):
-                place, text = table.where(rows[0]), letters[rows[0]].tobytes().decode()
+                place, text = where(rows[0]), letters[rows[0]].tobytes().decode()
             remedy = f" or the alphabet {alphabet!r}" if alphabet else ""
             raise InvalidInputError(f"{place} has {c!r} in {brief(text)}; correct it{remedy}.")
     own = ([chr(c) for c in np.flatnonzero(site)] for site in seen)

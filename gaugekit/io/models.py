@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from gaugekit._files import MAX_TEXT, PathLike, about, decoded, suffix, unpacked
+from gaugekit._files import MAX_TEXT, Content, PathLike, about, decoded, suffix, unpacked
 from gaugekit._types import FloatArray, Indices, IntArray, Position
 from gaugekit.errors import InvalidInputError
 from gaugekit.io import matrices
@@ -41,9 +41,9 @@ def read_model(path: PathLike, *, alphabet: str | None = None, sheet: str | None
     with about(path):
         kind, content = unpacked(path, MAX_TEXT if suffix(path) in _TABLES else _MAX_PLMC)
         if kind not in _TABLES:
+            refuse_foreign(content)
             if b"\0\0" in content[:8]:  # the high bytes of L and q
                 return read_plmc(content, alphabet)
-            refuse_foreign(content)
             head = _lines(content[:4096])
             if DCA_LINE.search(head):
                 return read_dca(_lines(content), alphabet)
@@ -60,7 +60,7 @@ def read_model(path: PathLike, *, alphabet: str | None = None, sheet: str | None
         )
 
 
-def _lines(content: bytes) -> str:
+def _lines(content: Content) -> str:
     return decoded(content).replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from reprlib import repr as brief
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from gaugekit._types import BoolArray, IntArray, Letters, Position
+from gaugekit._checks import read_only
+from gaugekit._types import BoolArray, Indices, Letters, Position
 from gaugekit.errors import InvalidInputError
 from gaugekit.io.cells import MISSING
-from gaugekit.io.notation import NOTATIONS, WILD, Change, parse
-from gaugekit.io.table import Cells, among, numbered
+from gaugekit.io.notation import NOTATIONS, WILD, Change, Parsed, parse
+from gaugekit.io.table import Cells, numbered
+from gaugekit.threads import run_split
 
 Where = Callable[[int], str]
 Site = tuple[str, int, str]  # the chain, the number and the insertion code
@@ -24,14 +26,14 @@ NOT_A_SUBSTITUTION = "insertions, deletions, frameshifts or changes outside the 
 class Conflict(InvalidInputError):
     """Two sets of rows have different wild types."""
 
-    rows: tuple[IntArray, IntArray]
+    rows: tuple[Indices, Indices]
 
 
 class Mutations(NamedTuple):
     """The substitutions in a column, with an entry for each."""
 
-    rows: IntArray
-    places: IntArray
+    rows: Indices
+    places: Indices
     """In `sites`."""
     old: Letters
     """0 if it is not written."""
@@ -52,96 +54,97 @@ class Mutations(NamedTuple):
 
 def read_mutations(cells: Cells, where: Where) -> Mutations:
     """Parse every cell. An empty one is the wild type, and one in no notation is refused."""
-    lower = pc.ascii_lower(cells)
-    missing = among(lower, sorted(MISSING - {""}))
-    if (plain := missing | among(lower, [*WILD, ""])).any():
-        cells = pc.if_else(plain, "=", cells)
     rows, pieces = _pieces(cells)
     which, texts = numbered(pieces)
-    parsed = list(map(parse, texts))
+    parsed = [parse("=" if text.lower() in (*WILD, "") else text) for text in texts]
 
     def rows_with(flags: list[bool]) -> BoolArray:
         found = np.zeros(len(cells), bool)
-        found[rows[np.array(flags)[which]]] = True
+        if any(flags):
+            found[rows[np.array(flags)[which]]] = True
         return found
 
-    wrong = ~rows_with([bool(p and p.is_variant) for p in parsed]) | rows_with(
-        [not p for p in parsed]
-    )
-    if wrong.any():
-        i = int(wrong.argmax())
-        raise InvalidInputError(
-            f"{where(i)}: {brief(cells[i].as_py())} is no mutation; correct or remove it. What is "
-            f"read is {NOTATIONS}."
+    # A row may have words that are read only whole, or else pieces that are only names.
+    doubtful = np.flatnonzero(rows_with([not (p and p.is_variant) for p in parsed]))
+    missing, plain = np.zeros((2, len(cells)), bool)
+    places, wholes = numbered(cells.take(doubtful))
+    missing[doubtful] = np.array([whole.lower() in MISSING for whole in wholes], bool)[places]
+    plain[doubtful] = np.array([whole.lower() in WILD for whole in wholes], bool)[places]
+    if len(doubtful):
+        wrong = ~rows_with([bool(p and p.is_variant) for p in parsed]) | rows_with(
+            [not p for p in parsed]
         )
-    read = [p for p in parsed if p]
-    other, changes = (
-        rows_with([p.is_other for p in read]),
-        _unprefixed([c for p in read for c in p.changes]),
+        if (wrong := wrong & ~missing & ~plain).any():
+            i = int(wrong.argmax())
+            raise InvalidInputError(
+                f"{where(i)}: {brief(cells[i].as_py())} is no mutation; correct or remove it. What "
+                f"is read is {NOTATIONS}."
+            )
+    read = [p or Parsed() for p in parsed]
+    other = rows_with([p.is_other for p in read])
+    if other.any():
+        rows, which = rows[~other[rows]], which[~other[rows]]
+    return Mutations(
+        *_entries(read, rows, which), {"no variant": missing, NOT_A_SUBSTITUTION: other}
     )
+
+
+def _entries(
+    read: list[Parsed], rows: Indices, which: Indices
+) -> tuple[Indices, Indices, Letters, Letters, list[Site]]:
+    """Go from the changes in the distinct pieces to an entry for each time that they occur."""
+    changes = _unprefixed([change for piece in read for change in piece.changes])
     if len({change.of_bases for change in changes if change.new}) > 1:
         raise InvalidInputError("it mixes changes of bases and of residues; keep one kind.")
-
-    # From the distinct pieces' changes to an entry for each time that they occur.
-    counts = np.array([len(p.changes) for p in read])
-    each = counts[which] * ~other[rows]
-    piece = np.repeat(np.arange(len(which)), each)
-    entry = (
-        np.arange(len(piece)) + ((counts.cumsum() - counts)[which] - each.cumsum() + each)[piece]
-    )
-    chains = {"": 0}
-    for name in [*(c.chain for c in changes), *(p.chain for p in read)]:
-        chains.setdefault(name or "", len(chains))
-    chain = np.array([chains[c.chain or ""] for c in changes], np.int64)[entry]
+    counts = np.array([len(piece.changes) for piece in read])
+    entry, firsts = which, counts.cumsum() - counts
+    piece: slice | Indices = slice(None)
+    if (counts != 1).any():
+        each = counts[which]
+        piece = np.repeat(np.arange(len(which)), each)
+        entry = np.arange(len(piece)) + (firsts[which] - each.cumsum() + each)[piece]
+    names = ["", *(change.chain or "" for change in changes), *(p.chain or "" for p in read)]
+    chains = {name: i for i, name in enumerate(dict.fromkeys(names))}
+    spots = {spot: i for i, spot in enumerate(sorted({(c.number, c.code) for c in changes}))}
+    own = [chains[c.chain or ""] * len(spots) + spots[c.number, c.code] for c in changes]
+    site = np.array(own, np.int32).take(entry)
     if len(chains) > 1:
         before = _carried(np.array([chains[p.chain or ""] for p in read])[which], rows)
-        chain = np.where(chain, chain, before[piece])
-    spots = {spot: i for i, spot in enumerate(sorted({(c.number, c.code) for c in changes}))}
-    site = (
-        chain * len(spots) + np.array([spots[c.number, c.code] for c in changes], np.int64)[entry]
-    )
-    named = np.bincount(site, minlength=len(chains) * len(spots)) > 0
+        site += (site < len(spots)) * before[piece] * len(spots)
     every = [(name, *spot) for name in chains for spot in spots]
+    named = np.zeros(len(every), bool)
+    named[site] = True
     old, new = (
-        np.array([ord(c[side] or "\0") for c in changes], np.uint8)[entry] for side in (3, 4)
+        np.array([ord(letter or "\0") for letter in side], np.uint8).take(entry)
+        for side in ([c.old for c in changes], [c.new for c in changes])
     )
-    sites = [every[i] for i in np.flatnonzero(named)]
-    skipped = {"no variant": missing, NOT_A_SUBSTITUTION: other}
-    return Mutations(rows[piece], (named.cumsum() - 1)[site], old, new, sites, skipped)
+    places = site if named.all() else (named.cumsum() - 1).take(site)
+    return rows[piece], places, old, new, [every[i] for i in np.flatnonzero(named)]
 
 
-def _pieces(cells: Cells) -> tuple[IntArray, Cells]:
+def _pieces(cells: Cells) -> tuple[Indices, Cells]:
     """Cut cells after their joiners, and return each piece's row and text.
 
     A million variants have only some thousand distinct pieces, which are all that is parsed. No
     cut is needed for the meaning, so none is made where it could change that.
     """
+    from gaugekit.io._bytes import cut_pieces
+
     _, bounds, content = cells.buffers()
-    starts = np.frombuffer(bounds, np.int32, len(cells) + 1, 4 * cells.offset)
-    data = np.frombuffer(content, np.uint8, starts[-1])
-    joiners = np.zeros(256, bool)  # names may hold _ and -, and end in a colon
+    starts = read_only(np.frombuffer(bounds, np.int32, len(cells) + 1, 4 * cells.offset))
+    data = read_only(np.frombuffer(content or b"", np.uint8, starts[-1]))
+    joiners = np.zeros(256, bool)  # a name may hold _ and -, and ends in a colon
     joiners[list(b";,:|/+& " + b"_-" * (ord(":") not in data))] = True
-    cuts = np.flatnonzero(joiners[data[starts[0] : -2]]) + starts[0] + 1
-    joiner, letters = data[cuts - 1], np.array([chr(c).isalpha() for c in range(256)])
-    cuts = cuts[
-        (letters[data[cuts]] | (joiner == ord(";")))
-        & ((joiner != ord(":")) | (data[cuts + 1] != ord(".")))  # a target and its p. or c.
-        & (letters[data[cuts - 2]] | ~np.isin(joiner, list(b"_-")))  # a range
-    ]
-    marks = np.zeros(len(data) + 1, np.uint8)
-    marks[cuts], marks[starts] = 1, 2
-    edges = np.flatnonzero(marks).astype(np.int32)
-    pieces = pa.Array.from_buffers(
-        pa.string(), len(edges) - 1, [None, pa.py_buffer(edges), content]
-    )
-    return np.cumsum(marks[edges[:-1]] == 2) - 1, pieces
+    edges, rows = np.empty((2, len(starts) + len(data)), np.int32)
+    n = cut_pieces(data, starts, joiners, edges, rows)
+    return rows[:n], pa.Array.from_buffers(pa.string(), n, [None, pa.py_buffer(edges), content])
 
 
-def _carried(named: IntArray, rows: IntArray) -> IntArray:
+def _carried(named: Indices, rows: Indices) -> Indices:
     """Return for each piece the last chain that an earlier piece of its row names, or 0."""
     latest = np.maximum.accumulate(np.where(named > 0, np.arange(len(named)), 0))
     before = np.r_[0, latest[:-1]]
-    carried: IntArray = named[before] * (rows[before] == rows)
+    carried: Indices = named[before] * (rows[before] == rows)
     return carried
 
 
@@ -154,7 +157,9 @@ def _unprefixed(changes: list[Change]) -> list[Change]:
 
 def told_wild_type(mutations: Mutations, where: Where) -> Letters:
     """Return each site's wild-type letter as the mutations give it, or 0."""
-    rows, places, old = (array[mutations.old > 0] for array in mutations[:3])
+    rows, places, old = mutations[:3]
+    if not old.all():
+        rows, places, old = rows[old > 0], places[old > 0], old[old > 0]
     wild = np.zeros(len(mutations.sites), np.uint8)
     wild[places[::-1]] = old[::-1]
     if (differs := wild[places] != old).any():
@@ -178,27 +183,28 @@ def mutated(
     remedy: str,
 ) -> Letters:
     """Return the `n` rows' sequences, given the wild type's letter at each of `positions`."""
+    from gaugekit.io._bytes import substitute
+
     index = {position: site for site, position in enumerate(positions)}
     labels = mutations.labels()
     found = [
         index.get(whole, index.get(own, -1))
         for whole, own in zip(mutations.labels(True), labels, strict=True)
     ]
-    sites, wild = np.array(found, np.int64)[mutations.places], letters_of(wild_type + "\0")
-    rows, _, old, new = mutations[:4]
-    if (wrong := np.where(old > 0, wild[sites] != old, (sites < 0) & (new > 0))).any():
+    sites, wild = np.array(found, np.int32), letters_of(wild_type + "\0")
+    rows, places, old, new = mutations[:4]
+    expected = wild[sites].take(places)
+    if (wrong := np.where(old, expected != old, (expected == 0) & (new > 0))).any():
         i = int(wrong.argmax())
-        has = chr(wild[sites[i]]) if sites[i] >= 0 else "nothing"
         raise InvalidInputError(
-            f"{where(int(rows[i]))} has {chr(old[i] or new[i])} at position "
-            f"{labels[mutations.places[i]]}, where the wild type has {has}; {remedy}."
+            f"{where(int(rows[i]))} has {chr(old[i] or new[i])} at position {labels[places[i]]}, "
+            f"where the wild type has {chr(expected[i]) if expected[i] else 'nothing'}; {remedy}."
         )
-    cells, new = (rows * len(positions) + sites)[new > 0], new[new > 0]
-    letters = np.tile(wild[:-1], (n, 1))
-    letters.reshape(-1)[cells] = new
-    if (lost := letters.reshape(-1)[cells] != new).any():
-        row = int(cells[lost.argmax()]) // len(positions)
-        raise InvalidInputError(f"{where(row)} changes one position twice; correct it.")
+    letters, clashes = np.empty((n, len(positions)), np.uint8), []
+    write = partial(substitute, np.ascontiguousarray(rows), sites.take(places), new, wild, letters)
+    run_split(lambda first, last: clashes.append(write(first, last)), n, letters.size)
+    if max(clashes) >= 0:
+        raise InvalidInputError(f"{where(max(clashes))} changes one position twice; correct it.")
     return letters
 
 

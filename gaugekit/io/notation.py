@@ -34,7 +34,7 @@ _TOKENS = {
     ),
     "base": r"(?P<base_at>\d{1,9})(?P<base_old>[ACGTUN])>(?P<base_new>[ACGTUN])(?![A-Z\d])",
     "residue": (
-        rf"(?P<prefix>[A-Z])??(?P<old>{_RESIDUE})?(?P<at>(?(old)-?)\d{{1,9}})"
+        rf"(?P<prefix>[A-Z*])??(?P<old>{_RESIDUE})?(?P<at>(?(old)-?)\d{{1,9}})"
         rf"(?P<code>[A-Z])??(?P<new>wt|{_RESIDUE}|=)(?![A-Z\d])"
     ),
     "unchanged": rf"(?:{_RESIDUE}?\d+_{_RESIDUE}?\d+)?=|wt(?![A-Z\d])",

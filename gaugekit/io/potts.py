@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gaugekit._checks import require_finite
+from gaugekit._files import Content
 from gaugekit._types import BoolArray
 from gaugekit.errors import InvalidInputError
 from gaugekit.io.arrays import low_order
@@ -24,7 +25,7 @@ DCA_LINE = re.compile(
 )
 
 
-def read_plmc(content: bytes, alphabet: str | None) -> Model:
+def read_plmc(content: Content, alphabet: str | None) -> Model:
     """Read plmc's or EVcouplings' parameters: version 2 in either precision, or version 1."""
     length, q, valid, invalid = struct.unpack_from("<4i", content[:16].ljust(16))
     n, pairs = valid + invalid, length * (length - 1) // 2

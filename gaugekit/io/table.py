@@ -12,9 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gaugekit._types import BoolArray, FloatArray, IntArray
+from gaugekit._types import BoolArray, FloatArray, Indices, IntArray
 from gaugekit.errors import InvalidInputError
 from gaugekit.io.cells import MISSING, NUMBER, key
+from gaugekit.threads import run_split
 
 Cells: TypeAlias = Any  # a pyarrow array of strings
 _SAMPLE = 200
@@ -32,31 +33,38 @@ def among(cells: Cells, words: Sequence[str]) -> BoolArray:
     return mask(pc.is_in(cells, pa.array(words, cells.type)))
 
 
-def numbered(cells: Cells) -> tuple[IntArray, list[str]]:
+def numbered(cells: Cells) -> tuple[Indices, list[str]]:
     """Return each cell's place among the distinct ones, and those, in order of appearance."""
     encoded = pc.dictionary_encode(cells)
-    return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary.to_pylist()
+    return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
 
 
 class Table:
     """Named columns, less the rows that are blank, comments or the header again."""
 
     def __init__(
-        self, names: Sequence[str], columns: list[Any], lines: IntArray, separator: str = ""
+        self,
+        names: Sequence[str],
+        columns: list[Any],
+        lines: IntArray,
+        separator: str = "",
+        trimmed: bool = False,
     ) -> None:
+        """`lines` numbers the rows. `trimmed` says that no cell has a space or a quote."""
         self.names = [name.strip() for name in names]
         self.names[0] = self.names[0].removeprefix("#").strip()
-        self._separator = separator
+        self._separator, self._clean = separator, trimmed
         self._set(columns, lines)
         if len(lines):
-            first = self.text(0)
-            skipped = mask(pc.starts_with(first, "# "))
-            for words in ([""] * len(names), [name.strip() for name in names]):
-                alike = np.flatnonzero(mask(pc.equal(first, words[0])))
-                for column, word in zip(columns[1:], words[1:], strict=True):
-                    alike = alike[mask(pc.equal(_trimmed(column.take(alike)), word))]
-                if len(names) > 1 or not words[0]:
-                    skipped[alike] = True
+            first = columns[0] if trimmed else self.text(0)
+            skipped = np.zeros(len(lines), bool) if trimmed else mask(pc.starts_with(first, "# "))
+            lengths = pc.binary_length(first).to_numpy()
+            for words in [[""] * len(names), [name.strip() for name in names]][: len(names)]:
+                alike = np.flatnonzero(lengths == len(words[0].encode()))
+                for column, word in zip(columns, words, strict=True):
+                    if len(alike):
+                        alike = alike[mask(pc.equal(_trimmed(_some(column, alike)), word))]
+                skipped[alike] = True
             self._keep(~skipped)
         if not len(self):
             raise InvalidInputError(f"it has no rows under its header {brief(self.names)}.")
@@ -104,20 +112,28 @@ class Table:
     def text(self, j: int) -> Cells:
         """Return a column without the spaces and double quotes around its cells."""
         if j not in self._texts:
-            self._texts[j] = _trimmed(self._columns[j])
+            self._texts[j] = (_whole if self._clean else _trimmed)(self._columns[j])
         return self._texts[j]
 
-    def levels(self, j: int) -> tuple[IntArray, list[str]]:
+    def levels(self, j: int) -> tuple[Indices, list[str]]:
         """Return `numbered` of a column's text. It is quick where few cells are distinct."""
-        raw = pc.dictionary_encode(_whole(self._columns[j]), "encode")
+        raw = _whole(pc.dictionary_encode(self._columns[j], "encode"))
         places, texts = numbered(_trimmed(raw.dictionary))
-        return places[raw.indices.to_numpy()], texts
+        return places.take(raw.indices.to_numpy()), texts
+
+    def some_rows(self, n: int) -> IntArray:
+        """Return up to `n` rows at random, in their order."""
+        return np.sort(np.random.default_rng(0).choice(len(self), min(len(self), n), False))
+
+    def take(self, rows: IntArray) -> Table:
+        part = copy(self)
+        part._set([_some(column, rows) for column in self._columns], self._lines[rows])
+        return part
 
     def sample(self, j: int) -> list[str]:
         """Return some of a column's cells that are not missing, without any quotes."""
         if j not in self._samples:
-            rows = np.random.default_rng(0).choice(len(self), min(len(self), _SAMPLE), False)
-            cells = _trimmed(self._columns[j].take(np.sort(rows))).to_pylist()
+            cells = _trimmed(_some(self._columns[j], self.some_rows(_SAMPLE))).to_pylist()
             self._samples[j] = [cell.strip("'") for cell in cells if cell.lower() not in MISSING]
         return self._samples[j]
 
@@ -183,10 +199,26 @@ def _whole(column: Any) -> Any:
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 
+def _some(column: Any, rows: IntArray) -> Any:
+    """Take ascending `rows`. pyarrow's own way would first join all the chunks."""
+    chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+    starts = np.cumsum([0, *map(len, chunks)])
+    parts = zip(chunks, np.split(rows, np.searchsorted(rows, starts[1:-1])), starts, strict=False)
+    return pa.chunked_array(
+        [c.take(own - start) for c, own, start in parts if len(own)], column.type
+    )
+
+
 def _trimmed(column: Any) -> Cells:
     cells = _whole(column).cast(pa.string())
     return pc.utf8_trim(cells.fill_null("") if cells.null_count else cells, ' \t\r\n\xa0"')
 
 
 def _floats(cells: Any) -> FloatArray:
-    return np.array(cells.cast(pa.float64()), np.float64)
+    values = np.empty(len(cells))
+
+    def convert(first: int, last: int) -> None:
+        values[first:last] = cells[first:last].cast(pa.float64())
+
+    run_split(convert, len(cells), 8 * len(cells))
+    return values

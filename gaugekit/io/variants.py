@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from reprlib import repr as brief
 
 import numpy as np
 import pyarrow.compute as pc
 
-from gaugekit._checks import require_memory
-from gaugekit._types import BoolArray, Letters, Position
+from gaugekit._checks import read_only, require_memory
+from gaugekit._types import BoolArray, IntArray, Letters, Position
 from gaugekit.errors import InvalidInputError
 from gaugekit.io import columns
 from gaugekit.io.cells import MISSING, position
@@ -38,9 +39,17 @@ def strings(letters: Letters) -> list[str]:
     return str(lines.reshape(-1)[:-1].data, "ascii").split("\n")
 
 
+def _bytes(cells: Cells) -> Letters:
+    """Return all the cells' text, end to end."""
+    _, bounds, content = cells.buffers()
+    ends = np.frombuffer(bounds, np.int32, len(cells) + 1, 4 * cells.offset)
+    return read_only(np.frombuffer(content or b"", np.uint8)[ends[0] : ends[-1]])
+
+
 def joined(table: Table, used: list[int]) -> Cells:
     """Return the variants as one column, of sequences or of mutations."""
-    parts = [pc.utf8_trim(table.text(j), "'") for j in used]
+    parts = list(map(table.text, used))
+    parts = [pc.utf8_trim(p, "'") if ord("'") in _bytes(p) else p for p in parts]
     if len(parts) == 1:
         return parts[0]
     gaps = np.any(
@@ -136,7 +145,7 @@ def _agrees(told: Letters, wild: Letters) -> bool:
     return len(told) == len(wild) and bool(((told == wild) | (told == 0)).all())
 
 
-def _starts(numbers: np.typing.NDArray[np.int64], told: Letters, wild: Letters) -> list[int]:
+def _starts(numbers: IntArray, told: Letters, wild: Letters) -> list[int]:
     """Return the numbers of the first site with which `wild` has the letters `told`."""
     if not len(numbers):
         return []
@@ -151,7 +160,8 @@ def padded(cells: Cells, length: int) -> Cells:
 
 
 def _of_sequences(table: Table, used: list[int], cells: Cells, alphabet: str | None) -> Variants:
-    lengths, notes = pc.utf8_length(cells).to_numpy(), []
+    highest, notes = _bytes(cells).max(initial=0), []
+    lengths = (pc.utf8_length if highest > 127 else pc.binary_length)(cells).to_numpy()
     short = np.flatnonzero(lengths <= 5)
     markers = np.zeros(len(cells), bool)
     markers[short] = among(pc.ascii_lower(cells.take(short)), [*MISSING, *_SUMMARIES])
@@ -171,16 +181,12 @@ def _of_sequences(table: Table, used: list[int], cells: Cells, alphabet: str | N
         )
     whole = lengths == length
     kept = cells if whole.all() else pc.if_else(whole, cells, cells[int(whole.argmax())])
-    if (foreign := pc.binary_length(kept).to_numpy() != length).any():
+    if highest > 127 and (foreign := pc.binary_length(kept).to_numpy() != length).any():
         i = int(foreign.argmax())
         raise InvalidInputError(
             f"{table.where(i)} has {brief(kept[i].as_py())}; correct it to plain letters."
         )
-    upper = pc.ascii_upper(kept)
-    start = int(np.frombuffer(upper.buffers()[1], np.int32, 1, 4 * upper.offset)[0])
-    letters = np.frombuffer(upper.buffers()[2], np.uint8, len(kept) * length, start).reshape(
-        -1, length
-    )
+    letters = _bytes(pc.ascii_upper(kept) if highest >= ord("a") else kept).reshape(-1, length)
     if (doubtful := np.flatnonzero(markers & whole)).size:
         # "NA" is a peptide among others with N and A, and in their case. Else it marks a gap.
         others = kept.filter(whole & ~markers)[:100_000].to_pylist()
@@ -197,43 +203,44 @@ def _number(table: Table, used: list[int], found: Variants) -> None:
         marked = found.letters[there & among(pc.ascii_lower(table.text(j)), ["true"])]
         if len(marked) and (marked == marked[0]).all():
             found.wild_type = marked[0].tobytes().decode()
-    for j in range(len(table.names)):
-        if j not in used and columns.holds_mutations(table, [j]):
-            try:
-                mutations = read_mutations(joined(table, [j]), table.where)
-                told = told_wild_type(mutations, table.where)
-            except InvalidInputError:  # a column that is not used stops no read
-                continue
-            if _number_by(mutations, told, there, found):
+    others = [
+        j for j in range(len(table.names)) if j not in used and columns.holds_mutations(table, [j])
+    ]
+    rows = table.some_rows(2000)
+    for j in others:
+        some = table.take(rows)
+        with suppress(InvalidInputError):  # a column that is not used stops no read
+            mutations = read_mutations(joined(some, [j]), some.where)
+            if numbering := _numbering(mutations, found.letters[rows], there[rows]):
+                found.positions, found.wild_type = numbering
                 return
 
 
-def _number_by(mutations: Mutations, told: Letters, there: BoolArray, found: Variants) -> bool:
-    """Find where each of the mutations' sites lies, if they describe the same sequences."""
+def _numbering(
+    mutations: Mutations, letters: Letters, there: BoolArray
+) -> tuple[Sequence[Position], str] | None:
+    """Return the positions and the wild type with which the mutations make the rows `there`."""
     real = np.flatnonzero(there[mutations.rows] & (mutations.new > 0) & (mutations.old > 0))
     if not len(real):
-        return False
-    rows, places, old, new = (array[real] for array in mutations[:4])
-    labels, length = mutations.labels(), found.letters.shape[1]
+        return None
+    rows, places = mutations.rows[real], mutations.places[real]
+    old, new = mutations.old[real], mutations.new[real]
+    labels, length = mutations.labels(), letters.shape[1]
     # Each way to number the sequence, with the site of each label in it.
-    ways: list[tuple[Sequence[Position], np.typing.NDArray[np.int64]]] = []
+    ways: list[tuple[Sequence[Position], IntArray]] = []
     if all(isinstance(label, int) for label in labels):
         numbers = np.array(labels)
-        starts = numbers[places[0]] - np.flatnonzero(found.letters[rows[0]] == new[0])
+        starts = numbers[places[0]] - np.flatnonzero(letters[rows[0]] == new[0])
         starts = starts[(starts <= numbers.min()) & (starts > numbers.max() - length)]
-        ways += [
-            (range(s, s + length), numbers - s)
-            for s in sorted(starts.tolist(), key=lambda s: abs(s - 1))
-        ]
+        for start in sorted(starts.tolist(), key=lambda start: abs(start - 1)):
+            ways.append((range(start, start + length), numbers - start))
     if len(labels) == length:
         ways.append((labels, np.arange(length)))
-    some = rows <= rows[min(len(rows) - 1, 2000)]
     for positions, sites in ways:
-        at = rows[some], sites[places[some]]
-        reverted = found.letters[: at[0][-1] + 1].copy()
-        agrees = (reverted[at] == new[some]).all()
-        reverted[at] = old[some]
-        if agrees and (reverted[at[0]] == reverted[rows[0]]).all():
-            found.positions, found.wild_type = positions, reverted[rows[0]].tobytes().decode()
-            return True
-    return False
+        reverted = letters.copy()
+        reverted[rows, sites[places]] = old
+        if (letters[rows, sites[places]] == new).all() and (
+            reverted[rows] == reverted[rows[0]]
+        ).all():
+            return positions, reverted[rows[0]].tobytes().decode()
+    return None
