@@ -59,6 +59,7 @@ def cut_pieces(
 @kernel
 def substitute(
     rows: Indices,
+    which: Indices,
     sites: Indices,
     new: Letters,
     wild: Letters,
@@ -73,9 +74,9 @@ def substitute(
         for site in range(len(row)):
             row[site] = wild[site]
         while e < len(rows) and rows[e] == i:
-            if new[e]:
-                site = sites[e]
-                clash = i if row[site] != wild[site] and row[site] != new[e] else clash
-                row[site] = new[e]
+            site, letter = sites[which[e]], new[which[e]]
+            if letter:
+                clash = i if row[site] != wild[site] and row[site] != letter else clash
+                row[site] = letter
             e += 1
     return clash

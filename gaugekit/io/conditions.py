@@ -109,7 +109,7 @@ def _some_sequences(letters: Letters) -> tuple[IntArray, IntArray]:
     """Return all the rows of enough of the sequences, and a number from 0 for each row's."""
     from gaugekit.io._bytes import fingerprint
 
-    factors = np.random.default_rng(0).integers(2**64, size=letters.shape[1], dtype=np.uint64)
+    factors = np.random.default_rng(0).integers(2**64, size=letters.shape[1:], dtype=np.uint64)
     prints = np.empty(len(letters), np.uint64)
     run_split(partial(fingerprint, letters, factors, prints), len(letters), letters.size)
     rows = np.flatnonzero(prints <= (2**64 - 1) // (1 + len(letters) // _ENOUGH))

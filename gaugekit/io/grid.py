@@ -32,6 +32,7 @@ _SPACES = "runs of spaces"
 _SEPARATORS = ["\t", ";", ",", "|", " ", _SPACES]  # the first of two that split as well is taken
 _NONE = "\x1f"  # the separator of a single column
 _HEAD = 400  # lines in which the header is looked for
+_ENOUGH = 80  # of those, if they are neither blank nor comments
 _MAX_CELLS = 2**27
 
 
@@ -76,7 +77,7 @@ def _text(content: Content, known: Collection[str]) -> Table:
     head = [line[0] for line in islice(re.finditer(rb"[^\r\n]*(\r\n?|\n|$)", content), _HEAD)]
     separator, names, skipped = _layout([line.decode() for line in head], known)
     start, width = sum(map(len, head[:skipped])), len(names)
-    marks = {mark for mark in ' \t"\xa0' if content.find(mark.encode()[-1:], start) >= 0}
+    marks = {mark for mark in " \t\"'\xa0" if content.find(mark.encode()[-1:], start) >= 0}
     body: bytes | memoryview = memoryview(content)[start:]
     if separator == _SPACES:
         separator = "\t"
@@ -183,8 +184,11 @@ def _layout(head: list[str], known: Collection[str]) -> _Split:
     }
     if all(map(is_comment, single.values())):
         raise InvalidInputError("it is empty; give a table with a header and some rows.")
-    splits, headless = [], None
-    for separator in _SEPARATORS:
+    head = head[: [n for n, row in single.items() if not is_comment(row)][:_ENOUGH][-1]]
+    splits, headless, marks = [], None, set("".join(head))
+    for separator in [
+        s for s in _SEPARATORS if s in marks or (s == _SPACES and marks & {" ", "\t"})
+    ]:
         rows = _rows(head, separator)
         cells = list(rows.values())
         if all(map(is_comment, cells)) or usual_width(cells) < 2:

@@ -25,7 +25,10 @@ def _kind(cell: str) -> str | int | None:
 
 def filled_width(row: Row) -> int:
     """Return the number of cells up to the last that is not blank."""
-    return max((j + 1 for j, cell in enumerate(row) if cell.strip()), default=0)
+    width = len(row)
+    while width and not row[width - 1].strip():
+        width -= 1
+    return width
 
 
 def usual_width(rows: list[Row]) -> int:

@@ -30,9 +30,11 @@ class Conflict(InvalidInputError):
 
 
 class Mutations(NamedTuple):
-    """The substitutions in a column, with an entry for each."""
+    """The substitutions in a column: each time that one occurs, and each distinct one."""
 
     rows: Indices
+    which: Indices
+    """For each of `rows`, an index into the three arrays below."""
     places: Indices
     """In `sites`."""
     old: Letters
@@ -42,6 +44,10 @@ class Mutations(NamedTuple):
     sites: list[Site]
     skipped: dict[str, BoolArray]
     """The rows that are no variant of fixed length, by the reason."""
+
+    def rows_with(self, flags: BoolArray) -> Indices:
+        """Return the rows that have some of the distinct substitutions."""
+        return self.rows[flags[self.which]]
 
     def labels(self, chains: bool | None = None) -> list[Position]:
         """Return a position for each site. By default it names the chain if there are several."""
@@ -91,7 +97,7 @@ def read_mutations(cells: Cells, where: Where) -> Mutations:
 
 def _entries(
     read: list[Parsed], rows: Indices, which: Indices
-) -> tuple[Indices, Indices, Letters, Letters, list[Site]]:
+) -> tuple[Indices, Indices, Indices, Letters, Letters, list[Site]]:
     """Go from the changes in the distinct pieces to an entry for each time that they occur."""
     changes = _unprefixed([change for piece in read for change in piece.changes])
     if len({change.of_bases for change in changes if change.new}) > 1:
@@ -105,21 +111,24 @@ def _entries(
         entry = np.arange(len(piece)) + (firsts[which] - each.cumsum() + each)[piece]
     names = ["", *(change.chain or "" for change in changes), *(p.chain or "" for p in read)]
     chains = {name: i for i, name in enumerate(dict.fromkeys(names))}
-    spots = {spot: i for i, spot in enumerate(sorted({(c.number, c.code) for c in changes}))}
-    own = [chains[c.chain or ""] * len(spots) + spots[c.number, c.code] for c in changes]
-    site = np.array(own, np.int32).take(entry)
-    if len(chains) > 1:
+    if len(chains) > 1:  # a change that names no chain is another one under each chain
         before = _carried(np.array([chains[p.chain or ""] for p in read])[which], rows)
-        site += (site < len(spots)) * before[piece] * len(spots)
-    every = [(name, *spot) for name in chains for spot in spots]
-    named = np.zeros(len(every), bool)
-    named[site] = True
-    old, new = (
-        np.array([ord(letter or "\0") for letter in side], np.uint8).take(entry)
-        for side in ([c.old for c in changes], [c.new for c in changes])
+        entry = entry * np.int64(len(chains)) + before[piece]
+    occurs = np.zeros(len(changes) * len(chains), bool)
+    occurs[entry] = True
+    distinct = [
+        (changes[i // len(chains)], i % len(chains)) for i in np.flatnonzero(occurs).tolist()
+    ]
+    own = [(chains[c.chain or ""] or carried, c.number, c.code) for c, carried in distinct]
+    sites = {site: i for i, site in enumerate(sorted(set(own)))}
+    return (
+        rows[piece],
+        entry if occurs.all() else (occurs.cumsum() - 1).take(entry),
+        np.array([sites[site] for site in own], np.int64),
+        letters_of("".join(c.old or "\0" for c, _ in distinct)),
+        letters_of("".join(c.new or "\0" for c, _ in distinct)),
+        [(list(chains)[chain], number, code) for chain, number, code in sites],
     )
-    places = site if named.all() else (named.cumsum() - 1).take(site)
-    return rows[piece], places, old, new, [every[i] for i in np.flatnonzero(named)]
 
 
 def _pieces(cells: Cells) -> tuple[Indices, Cells]:
@@ -157,19 +166,18 @@ def _unprefixed(changes: list[Change]) -> list[Change]:
 
 def told_wild_type(mutations: Mutations, where: Where) -> Letters:
     """Return each site's wild-type letter as the mutations give it, or 0."""
-    rows, places, old = mutations[:3]
-    if not old.all():
-        rows, places, old = rows[old > 0], places[old > 0], old[old > 0]
+    places, old = mutations.places, mutations.old
     wild = np.zeros(len(mutations.sites), np.uint8)
-    wild[places[::-1]] = old[::-1]
-    if (differs := wild[places] != old).any():
+    wild[places[old > 0][::-1]] = old[old > 0][::-1]  # the first to appear has the last word
+    if (differs := (wild[places] != old) & (old > 0)).any():
         i = int(differs.argmax())
+        here = (places == places[i]) & (old > 0)
+        rows = mutations.rows_with(here & differs), mutations.rows_with(here & ~differs)
         conflict = Conflict(
-            f"{where(int(rows[i]))} has {chr(old[i])} at position {mutations.labels()[places[i]]}, "
-            f"where an earlier row has {chr(wild[places[i]])}; correct one of them."
+            f"{where(rows[0][0])} has {chr(old[i])} at position {mutations.labels()[places[i]]}, "
+            f"where {where(rows[1][0])} has {chr(wild[places[i]])}; correct one of them."
         )
-        here = places == places[i]
-        conflict.rows = rows[here & differs], rows[here & ~differs]
+        conflict.rows = rows
         raise conflict
     return wild
 
@@ -191,17 +199,19 @@ def mutated(
         index.get(whole, index.get(own, -1))
         for whole, own in zip(mutations.labels(True), labels, strict=True)
     ]
-    sites, wild = np.array(found, np.int32), letters_of(wild_type + "\0")
-    rows, places, old, new = mutations[:4]
-    expected = wild[sites].take(places)
-    if (wrong := np.where(old, expected != old, (expected == 0) & (new > 0))).any():
+    places, old, new = mutations.places, mutations.old, mutations.new
+    sites, wild = np.array(found, np.int64)[places], letters_of(wild_type + "\0")
+    if (wrong := np.where(old, wild[sites] != old, (sites < 0) & (new > 0))).any():
         i = int(wrong.argmax())
+        has = chr(wild[sites[i]]) if sites[i] >= 0 else "nothing"
+        row = mutations.rows_with(np.arange(len(old)) == i)[0]
         raise InvalidInputError(
-            f"{where(int(rows[i]))} has {chr(old[i] or new[i])} at position {labels[places[i]]}, "
-            f"where the wild type has {chr(expected[i]) if expected[i] else 'nothing'}; {remedy}."
+            f"{where(row)} has {chr(old[i] or new[i])} at position {labels[places[i]]}, "
+            f"where the wild type has {has}; {remedy}."
         )
     letters, clashes = np.empty((n, len(positions)), np.uint8), []
-    write = partial(substitute, np.ascontiguousarray(rows), sites.take(places), new, wild, letters)
+    rows, which = (read_only(np.asarray(own, np.int32)) for own in mutations[:2])
+    write = partial(substitute, rows, which, sites, new, wild, letters)
     run_split(lambda first, last: clashes.append(write(first, last)), n, letters.size)
     if max(clashes) >= 0:
         raise InvalidInputError(f"{where(max(clashes))} changes one position twice; correct it.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
+from functools import lru_cache
 from reprlib import repr as brief
 from typing import Any, TypeAlias
 
@@ -115,6 +116,10 @@ class Table:
             self._texts[j] = (_whole if self._clean else _trimmed)(self._columns[j])
         return self._texts[j]
 
+    def unquoted(self, j: int) -> Cells:
+        """Return `text` without the single quotes that keep a genotype's zeros in a spreadsheet."""
+        return self.text(j) if self._clean else pc.utf8_trim(self.text(j), "'")
+
     def levels(self, j: int) -> tuple[Indices, list[str]]:
         """Return `numbered` of a column's text. It is quick where few cells are distinct."""
         raw = _whole(pc.dictionary_encode(self._columns[j], "encode"))
@@ -123,7 +128,7 @@ class Table:
 
     def some_rows(self, n: int) -> IntArray:
         """Return up to `n` rows at random, in their order."""
-        return np.sort(np.random.default_rng(0).choice(len(self), min(len(self), n), False))
+        return _at_random(len(self), min(len(self), n))
 
     def take(self, rows: IntArray) -> Table:
         part = copy(self)
@@ -193,6 +198,11 @@ class Table:
                     numbers = pc.if_else(pc.equal(cells, ""), None, cells).cast(kind)
                     return numbers.to_pandas(integer_object_nulls=True)
         return cells.to_pylist()
+
+
+@lru_cache(4)
+def _at_random(among: int, n: int) -> IntArray:
+    return np.sort(np.random.default_rng(0).choice(among, n, False))
 
 
 def _whole(column: Any) -> Any:

@@ -48,8 +48,7 @@ def _bytes(cells: Cells) -> Letters:
 
 def joined(table: Table, used: list[int]) -> Cells:
     """Return the variants as one column, of sequences or of mutations."""
-    parts = list(map(table.text, used))
-    parts = [pc.utf8_trim(p, "'") if ord("'") in _bytes(p) else p for p in parts]
+    parts = list(map(table.unquoted, used))
     if len(parts) == 1:
         return parts[0]
     gaps = np.any(
@@ -113,7 +112,7 @@ def _of_mutations(
     if wild_type is None:
         if (unknown := (told[found.places] == 0) & (found.new > 0)).any():
             raise InvalidInputError(
-                f"{table.where(found.rows[unknown.argmax()])} does not say which letter it "
+                f"{table.where(found.rows_with(unknown)[0])} does not say which letter it "
                 "replaces; give the whole sequence as wild_type."
             )
         if not told.any():
@@ -220,11 +219,11 @@ def _numbering(
     mutations: Mutations, letters: Letters, there: BoolArray
 ) -> tuple[Sequence[Position], str] | None:
     """Return the positions and the wild type with which the mutations make the rows `there`."""
-    real = np.flatnonzero(there[mutations.rows] & (mutations.new > 0) & (mutations.old > 0))
-    if not len(real):
+    real = there[mutations.rows] & ((mutations.new > 0) & (mutations.old > 0))[mutations.which]
+    rows, which = mutations.rows[real], mutations.which[real]
+    if not len(rows):
         return None
-    rows, places = mutations.rows[real], mutations.places[real]
-    old, new = mutations.old[real], mutations.new[real]
+    places, old, new = mutations.places[which], mutations.old[which], mutations.new[which]
     labels, length = mutations.labels(), letters.shape[1]
     # Each way to number the sequence, with the site of each label in it.
     ways: list[tuple[Sequence[Position], IntArray]] = []
