@@ -276,7 +276,7 @@ COUNTS = np.array([[6, 1, 2, 1], [1, 3, 3, 3]])
             0.25,
         ),
         (
-            "MEME version 5\n\nALPHABET= ACGT\n\nMOTIF x\nletter-probability matrix: w= 1\n"
+            "MEME version 5\n\nALPHABET= ACGU\n\nMOTIF x\nletter-probability matrix: w= 1\n"
             "0.123 0.377 0.25 0.25\n",
             [[0.123, 0.377, 0.25, 0.25]],
             0.25,

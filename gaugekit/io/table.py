@@ -81,7 +81,7 @@ class Table:
             self._set([column[:n] for column in self._columns], self._lines[:n])
             self._texts = {j: cells[:n] for j, cells in texts.items()}
         else:
-            self._set([column.filter(rows) for column in self._columns], self._lines[rows])
+            self._set([pc.filter(column, rows) for column in self._columns], self._lines[rows])
 
     def __len__(self) -> int:
         return len(self._lines)

@@ -188,7 +188,7 @@ def _of_sequences(table: Table, used: list[int], cells: Cells, alphabet: str | N
     letters = _bytes(pc.ascii_upper(kept) if highest >= ord("a") else kept).reshape(-1, length)
     if (doubtful := np.flatnonzero(markers & whole)).size:
         # "NA" is a peptide among others with N and A, and in their case. Else it marks a gap.
-        others = kept.filter(whole & ~markers)[:100_000].to_pylist()
+        others = kept.take(np.flatnonzero(whole & ~markers)[:100_000]).to_pylist()
         own = set(alphabet or "".join(others)) or set("NA")
         markers[doubtful] = [not set(text) <= own for text in kept.take(doubtful).to_pylist()]
     skipped = {"no sequence": markers, f"a length other than {length}": ~whole & ~markers}
