@@ -37,7 +37,6 @@ def setting(length, n, folder):
     s.fitted = s.fit()
     pd.DataFrame({"sequence": s.strings, "y": s.y}).to_csv(folder / "data.csv", index=False)
     gk.save(s.model, folder / "model.npz")
-    gk.io.write_table(s.model, folder / "model.csv")
     return s
 
 
@@ -53,8 +52,6 @@ BASELINES = {
     "copy the table": lambda s: s.frame.copy(),
     "the fit": lambda s: s.fit(),
     "additive X.tocsc()": lambda s: s.X1.tocsc(),
-    "read_csv": lambda s: pd.read_csv(s.folder / "data.csv"),
-    "read_csv of it": lambda s: pd.read_csv(s.folder / "model.csv"),
     "np.save": lambda s: np.save(s.folder / "out.npy", s.theta),
     "np.load": lambda s: np.load(s.folder / "model.npz")["theta"],
     "import pandas": lambda s: process("-c", "import pandas")(),
@@ -92,8 +89,6 @@ OPERATIONS = [
     ("one posterior sample", "the fit", lambda s: s.fitted.sample(1, 0, noise=1)),
     ("to_potts", "copy θ", lambda s: gk.io.to_potts(s.model)),
     ("from_potts", "copy θ", lambda s: gk.io.from_potts(*s.potts[:2], s.space)),
-    ("read_measurements", "read_csv", lambda s: gk.io.read_measurements(s.folder / "data.csv")),
-    ("read_model, table", "read_csv of it", lambda s: gk.io.read_model(s.folder / "model.csv")),
     ("save", "np.save", lambda s: gk.save(s.model, s.folder / "out.npz")),
     ("load", "np.load", lambda s: gk.load(s.folder / "model.npz")),
     (
