@@ -77,6 +77,11 @@ def decoded(content: Content) -> str:
     return str(content, "utf-8-sig", "replace")
 
 
+def plain_text(content: Content) -> str:
+    """Return `decoded` text with plain line ends."""
+    return decoded(content).replace("\r\n", "\n").replace("\r", "\n")
+
+
 @contextmanager
 def about(path: PathLike) -> Iterator[None]:
     """Put the file's name in front of our errors."""

@@ -14,7 +14,7 @@ from reprlib import repr as brief
 import numpy as np
 
 from gaugekit._checks import non_negative, plural, require_extra
-from gaugekit._files import Content, PathLike, about, decoded, unpacked
+from gaugekit._files import Content, PathLike, about, plain_text, unpacked
 from gaugekit._types import Position
 from gaugekit.distribution import Distribution
 from gaugekit.errors import InvalidInputError
@@ -165,8 +165,7 @@ def read_records(
     """Return the names and the match columns of an alignment's records."""
     require_extra("Bio", "io")
     refuse_foreign(content)
-    text = decoded(content[:].rstrip(b"\0"))  # as MMseqs2 ends its files
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = plain_text(content[:].rstrip(b"\0"))  # as MMseqs2 ends its files
     dots = space is not None and "." in space.alphabets[0]
     records = (
         _stockholm(text) if text.lstrip().startswith("# STOCKHOLM") else _fasta(text, kind, dots)

@@ -113,7 +113,7 @@ def read_measurements(
         both = " and ".join(f"{role[:-1]}_column" for role in spreads)
         raise InvalidInputError(f"Both {both} are given; give only one.")
     with about(path):
-        known = [name for names in given.values() for name in _listed(names)]
+        known = [name for names in given.values() for name in listed(names)]
         table = read_table(path, [*columns.KNOWN, *known], sheet)
         if not sequence_column and matrices.is_matrix(table):
             raise InvalidInputError(
@@ -161,7 +161,7 @@ def read_measurements(
         )
 
 
-def _listed(names: Names) -> list[str]:
+def listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names or [])
 
 
@@ -169,7 +169,7 @@ def column_names(table: Table, names: Names) -> list[str]:
     """Return some columns' names. Commas part several, unless a column has that whole name."""
     return [
         part
-        for name in _listed(names)
+        for name in listed(names)
         for part in ([name] if table.find(name) is not None else name.split(","))
     ]
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from gaugekit._files import MAX_TEXT, Content, PathLike, about, decoded, suffix, unpacked
+from gaugekit._files import MAX_TEXT, PathLike, about, plain_text, suffix, unpacked
 from gaugekit._types import FloatArray, Indices, IntArray, Position
 from gaugekit.errors import InvalidInputError
 from gaugekit.io import matrices
@@ -44,11 +44,11 @@ def read_model(path: PathLike, *, alphabet: str | None = None, sheet: str | None
             refuse_foreign(content)
             if b"\0\0" in content[:8]:  # the high bytes of L and q
                 return read_plmc(content, alphabet)
-            head = _lines(content[:4096])
+            head = plain_text(content[:4096])
             if DCA_LINE.search(head):
-                return read_dca(_lines(content), alphabet)
+                return read_dca(plain_text(content), alphabet)
             if MOTIF.search(head):
-                return read_motif(_lines(content))
+                return read_motif(plain_text(content))
         table = table_of(kind, content, ["order", "value", "position_1", *SITES], sheet)
         if table.find("position_1") is not None:
             return _parameter_table(table)
@@ -58,10 +58,6 @@ def read_model(path: PathLike, *, alphabet: str | None = None, sheet: str | None
             f"its columns {table.names} are not a model's; give order, position_1, character_1, …, "
             "value, or pos and a column per character."
         )
-
-
-def _lines(content: Content) -> str:
-    return decoded(content).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _values(table: Table) -> tuple[FloatArray, list[str] | None]:
@@ -75,10 +71,10 @@ def _values(table: Table) -> tuple[FloatArray, list[str] | None]:
         raise InvalidInputError(
             f"{table.where(i)} has no finite number for {table.names[columns[j]]!r}; give one."
         )
+    if single:
+        return values[:, 0], None
     names = list(batch.values())
-    return values[:, 0] if single else values, None if single or all(
-        map(str.isdecimal, names)
-    ) else names
+    return values, None if all(map(str.isdecimal, names)) else names
 
 
 def _parameter_table(table: Table) -> Model:

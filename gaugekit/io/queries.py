@@ -15,7 +15,7 @@ from gaugekit.errors import InvalidInputError
 from gaugekit.io import columns
 from gaugekit.io.alignments import is_alignment, read_records, respelled
 from gaugekit.io.grid import table_of
-from gaugekit.io.measurements import Names, column_names
+from gaugekit.io.measurements import Names, column_names, listed
 from gaugekit.io.mutations import mutated, told_wild_type
 from gaugekit.io.table import Table
 from gaugekit.io.variants import joined, padded, strings, table_mutations
@@ -73,7 +73,7 @@ def read_queries(
             names, texts = read_records(kind, content, space)
             texts = _in_space(texts, space, lambda i: f"record {i + 1}")
             return Queries(texts, wild_type, lambda: [("name", names)])
-        named = [sequence_column] if isinstance(sequence_column, str) else sequence_column or []
+        named = listed(sequence_column)
         table = table_of(kind, content, [*columns.KNOWN, *named], sheet)
         single = len(table.names) == 1 and not sequence_column
         used = [0] if single else columns.variant_columns(table, column_names(table, named), set())
