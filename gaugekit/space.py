@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from numbers import Integral
 from operator import length_hint
 from reprlib import repr as brief
@@ -72,7 +72,8 @@ class SequenceSpace:
         cls, alphabets: Iterable[Alphabet], positions: Iterable[Position] | None = None
     ) -> SequenceSpace:
         """Return the space with its own alphabet at each site."""
-        tokens = tuple(map(_tokens, alphabets))
+        known = cache(_tokens)  # most sites share their alphabet with others
+        tokens = tuple(known(own) if isinstance(own, str) else _tokens(own) for own in alphabets)
         space = cls.__new__(cls)
         space._set_sites(tokens, _labels(positions, len(tokens)))
         return space

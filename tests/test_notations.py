@@ -291,3 +291,58 @@ def test_no_message_suggests_a_flag_that_the_command_lacks(command):
     message = run(command, code=1).stderr
     assert set() < set(re.findall(r"--[a-z-]+", message)) <= flags
     assert "_" not in message
+
+
+@pytest.mark.parametrize(
+    ("text", "total"),
+    [
+        ("mutant,y\nA1C,1\nD2E,2\n", "Total,3\n"),
+        ("sequence,y\nACDEF,1\nACDEG,2\n", "TOTAL,3\n"),
+        ("name,mutant,y\nfirst,A1C,1\nsecond,D2E,2\n", "Sum:,,3\n"),
+    ],
+)
+def test_a_last_row_of_totals_is_no_measurement(text, total, tmp_path):
+    (tmp_path / "t.csv").write_text(text + total)
+    assert gk.io.read_measurements(tmp_path / "t.csv").y.tolist() == [1, 2]
+
+
+def test_a_condition_may_be_called_total(tmp_path):
+    (tmp_path / "t.csv").write_text("part,mutant,y\nbound,A1C,5\ntotal,A1C,1\ntotal,D2E,2\n")
+    read = gk.io.read_measurements(tmp_path / "t.csv", where={"part": "total"})
+    assert read.y.tolist() == [1, 2]
+
+
+def test_a_row_of_totals_does_not_turn_a_matrix(tmp_path):
+    (tmp_path / "t.csv").write_text(",1,2,3\nA,1,2,3\nC,0,1,0\nTotal,1,3,3\n")
+    assert gk.io.read_model(tmp_path / "t.csv").space == gk.SequenceSpace("AC", positions=[1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (["about 1", "2", "3", "4"], "row 2 has 'about 1'"),
+        (
+            ["(1)", "(2)", "3-", "(4)"],
+            r"'func' has cells such as '\(1\)'. Write them as plain numbers",
+        ),
+    ],
+)
+def test_a_wild_type_with_a_bad_value_is_no_header(values, message, tmp_path):
+    rows = map(",".join, zip(["", "A1C", "D2E", "F3G"], values, strict=True))
+    (tmp_path / "t.csv").write_text("\n".join(["changes,func", *rows]))
+    with pytest.raises(gk.InvalidInputError, match=message):
+        gk.io.read_measurements(tmp_path / "t.csv")
+
+
+def test_a_no_break_space_joins_like_any_other(tmp_path):
+    text = "mutant,y\nH:p.[Ala2Gly]\xa0L:p.Ser2Thr,1\nL:p.Ser2Thr,2\n"
+    (tmp_path / "t.csv").write_text(text, encoding="utf-8")
+    assert gk.io.read_measurements(tmp_path / "t.csv").sequences == ["GT", "AT"]
+
+
+def test_digits_survive_a_table_that_pandas_saved_again(tmp_path, rng):
+    embedding = gk.registry.embedding("pairwise")(gk.SequenceSpace("01", 3))
+    model = gk.Model(embedding, rng.normal(size=embedding.n_features))
+    gk.io.write_table(model, tmp_path / "t.csv")
+    pd.read_csv(tmp_path / "t.csv").to_csv(tmp_path / "t.csv", index=False)
+    assert gk.io.read_model(tmp_path / "t.csv").space == model.space

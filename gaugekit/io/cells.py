@@ -10,6 +10,7 @@ MISSING = frozenset(
     {"", "na", "n/a", "nan", "null", "none", "-", "nd", "<na>", "."}
     | {f"#{error}" for error in ("n/a", "div/0!", "value!", "num!", "ref!", "name?")}
 )
+TOTALS = ("total", "sum")  # the label of a row that adds up the others
 NUMBER = re.compile(r"[+\-−]?(\d[\d.,]*|[.,]\d+)([eE][+\-]?\d+)?")
 _FORMULA = re.compile(r"'*[=+\-@\t\r].", re.DOTALL)
 

@@ -10,7 +10,7 @@ from itertools import permutations
 from reprlib import repr as brief
 
 from gaugekit.errors import InvalidInputError
-from gaugekit.io.cells import key
+from gaugekit.io.cells import NUMBER, key
 from gaugekit.io.notation import LETTERS, NOTATIONS, WILD, is_letters, is_mutations
 from gaugekit.io.table import Table
 
@@ -177,10 +177,9 @@ def _per_site(table: Table, found: list[int]) -> list[int]:
     if len(sites) < 2:
         if found := _named(table, found, SEQUENCES) or (letters if len(table.names) == 2 else []):
             return found[:1]
-        cells = [cell for j in range(len(table.names)) for cell in table.sample(j)[:1]]
         raise InvalidInputError(
-            f"no column holds the variants: {table.names} have cells such as {brief(cells)}. What "
-            f"is read is {NOTATIONS}. If one does hold them, name it with sequence_column."
+            f"no column holds the variants: {_contents(table)}. What is read is {NOTATIONS}. If "
+            "one does hold them, name it with sequence_column."
         )
     adjacent = sites == list(range(sites[0], sites[-1] + 1))
     if adjacent and found == sites:
@@ -210,6 +209,11 @@ def value_columns(table: Table, names: list[str], taken: set[int]) -> list[int]:
     named = [j for j in named if not (_is_character(table, j) and table.names[j].isupper())] or [
         j for j in named if j in numeric and len(numeric) == 1
     ]
+    if not (named or numeric):
+        raise InvalidInputError(
+            f"no column looks like the values: {_contents(table)}. Write them as plain numbers, "
+            "or name their column with value_column."
+        )
     return _only(table, named or numeric, "value_column", "values")
 
 
@@ -228,11 +232,21 @@ def _named(table: Table, among: list[int], names: Iterable[str]) -> list[int]:
     return [j for j in among if key(table.names[j]) in names]
 
 
+def _contents(table: Table) -> str:
+    """Describe each column by a cell, which is no number if it has such."""
+    words = []
+    for j, name in enumerate(table.names[:20]):
+        cells = sorted(table.sample(j), key=lambda cell: bool(NUMBER.fullmatch(cell)))
+        words.append(
+            f"{name!r} " + (f"has cells such as {brief(cells[0])}" if cells else "is empty")
+        )
+    return ", ".join(words)
+
+
 def _only(table: Table, found: list[int], option: str, what: str) -> list[int]:
-    if len(found) != 1:
-        choices = [table.names[j] for j in found] or table.names
+    if len(found) > 1:
         raise InvalidInputError(
-            f"{'more than one' if found else 'no'} column looks like the {what}; set {option} to "
-            f"one of {choices}."
+            f"more than one column looks like the {what}; set {option} to one of "
+            f"{[table.names[j] for j in found]}."
         )
     return found

@@ -6,7 +6,7 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from itertools import islice
 from reprlib import repr as brief
@@ -182,8 +182,7 @@ def _layout(head: list[str], known: Collection[str]) -> _Split:
         for n, row in _rows(head, _NONE).items()
         if not is_comment(row) or key(row[0][1:]) in known
     }
-    if all(map(is_comment, single.values())):
-        raise InvalidInputError("it is empty; give a table with a header and some rows.")
+    _require_rows(single.values())
     head = head[: [n for n, row in single.items() if not is_comment(row)][:_ENOUGH][-1]]
     splits, headless, marks = [], None, set("".join(head))
     for separator in [
@@ -217,10 +216,18 @@ def _layout(head: list[str], known: Collection[str]) -> _Split:
         return min(splits, key=lambda split: split[0])[1]
     if headless:
         raise _no_header(headless)
-    top = heads_list([row[0] for row in single.values()], known)
-    if top is None:
-        return _Split(_NONE, ["sequence"], 0)
-    return _Split(_NONE, list(single.values())[top], list(single)[top])
+    return _Split(_NONE, *_single_column(single, known))
+
+
+def _require_rows(rows: Iterable[Row]) -> None:
+    if all(map(is_comment, rows)):
+        raise InvalidInputError("it is empty; give a table with a header and some rows.")
+
+
+def _single_column(rows: dict[int, Row], known: Collection[str]) -> tuple[Row, int]:
+    """Return a list's name, and the number of the line that it is on, or 0."""
+    top = heads_list([row[0] for row in rows.values()], known)
+    return (["sequence"], 0) if top is None else (list(rows.values())[top], list(rows)[top])
 
 
 def _no_header(row: Row) -> InvalidInputError:
@@ -250,13 +257,13 @@ def _excel(content: Content, known: Collection[str], sheet: str | None) -> Table
         n: row for n, row in enumerate(cells[:_HEAD].tolist(), 1) if filled_width(row)
     }
     head = list(rows.values())
-    if all(map(is_comment, head)):
-        raise InvalidInputError("it is empty; give a table with a header and some rows.")
-    single = len(head[0]) == 1
-    top = heads_list([row[0] for row in head], known) if single else find_header(head, known)
-    if top is None and not single:
+    _require_rows(head)
+    if len(head[0]) == 1:
+        names, skipped = _single_column(rows, known)
+    elif (top := find_header(head, known)) is None:
         raise _no_header(head[0])
-    names, skipped = (["sequence"], 0) if top is None else (head[top], list(rows)[top])
+    else:
+        names, skipped = head[top], list(rows)[top]
     columns = [pa.array(column, pa.string()) for column in cells[skipped:].T]
     return Table(names, columns, np.arange(skipped, len(cells)) + 1)
 

@@ -71,8 +71,8 @@ def find_header(rows: list[Row], known: Collection[str]) -> int | None:
         named = (odd or corner or names or not any(kinds)) and (worded or "number" not in alike)
         if named and filled_width(row) > 1 and row not in rows[:i]:
             fits = used <= len(row) and filled_width(row) <= width
-            later = i if any(kinds) else -i
-            ranks[i] = fits, len(odd) + corner, names, filled_width(row), not is_comment(row), later
+            filled, later = sum(bool(cell.strip()) for cell in row), i if any(kinds) else -i
+            ranks[i] = fits, len(odd) + corner, names, filled, not is_comment(row), later
     return max(ranks, key=ranks.__getitem__, default=None)
 
 
@@ -82,6 +82,7 @@ def heads_list(cells: list[str], known: Collection[str]) -> int | None:
     upper = cells[-1].isupper()
     for i, cell in enumerate(cells[:10]):
         alike = _kind(cell) == kind and cell.isupper() == upper
+        alike &= len(cells) > 1 or upper  # a lone cell is only like itself
         if key(cell.removeprefix("#")) in known and not alike:
             return i
         if alike:

@@ -250,5 +250,5 @@ def _space(
                 place, text = where(rows[0]), letters[rows[0]].tobytes().decode()
             remedy = f" or the alphabet {alphabet!r}" if alphabet else ""
             raise InvalidInputError(f"{place} has {c!r} in {brief(text)}; correct it{remedy}.")
-    own = ([chr(c) for c in np.flatnonzero(site)] for site in seen)
+    own = (bytes(np.flatnonzero(site).tolist()).decode() for site in seen)
     return SequenceSpace.per_site([alphabet] * len(seen) if alphabet else own, positions)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gaugekit._files import MAX_TEXT, PathLike, about, plain_text, suffix, unpacked
-from gaugekit._types import FloatArray, Indices, IntArray, Position
+from gaugekit._types import FloatArray, Indices, Position
 from gaugekit.errors import InvalidInputError
 from gaugekit.io import matrices
 from gaugekit.io.cells import key, position, unguarded
@@ -19,7 +19,7 @@ from gaugekit.io.columns import SITES
 from gaugekit.io.foreign import refuse_foreign
 from gaugekit.io.grid import table_of
 from gaugekit.io.motifs import MOTIF, read_motif
-from gaugekit.io.patterns import assemble
+from gaugekit.io.patterns import assemble, distinct_rows
 from gaugekit.io.potts import DCA_LINE, read_dca, read_plmc
 from gaugekit.io.table import Table
 from gaugekit.model import Model
@@ -81,9 +81,11 @@ def _parameter_table(table: Table) -> Model:
     top = sum(bool(re.fullmatch(r"position_\d+", key(name))) for name in table.names)
     values, phenotypes = _values(table)
     ats, names = _cells(table, "position", top, position)
-    chars, tokens = _cells(table, "character", top, unguarded)
+    # Where pandas has made 39.0 of a position, it has done the same to a character that is a digit.
+    floats = any(cell.endswith(".0") for cell in table.sample(table.column("position_1")))
+    chars, tokens = _cells(table, "character", top, _digit if floats else unguarded)
     filled = ats >= 0
-    orders, wrong = filled.sum(axis=0), (filled != (chars >= 0)).any(axis=0)
+    orders, wrong = filled.sum(axis=0, dtype=np.int16), (filled != (chars >= 0)).any(axis=0)
     if (j := table.find("order")) is not None:
         wrong |= table.numbers(j) != orders
     if wrong.any():
@@ -91,10 +93,10 @@ def _parameter_table(table: Table) -> Model:
             f"{table.where(wrong.argmax())} does not have as many positions and characters as its "
             "order; correct it."
         )
-    ranked = _site_order(names, ats, orders)
-    sites = np.r_[np.argsort(ranked), -1].astype(np.int32)[ats]
+    distinct, singles = distinct_rows(ats.T), np.flatnonzero(orders == 1)
+    ranked = _site_order(names, ats[:, distinct[1]], ats[:, singles].max(axis=0))
+    sites = np.r_[np.argsort(ranked), -1].astype(np.int32).take(ats)
     # Each site's characters, in the order in which its own parameters come.
-    singles = np.flatnonzero(orders == 1)
     own = dict.fromkeys(
         zip(
             sites[:, singles].max(axis=0).tolist(),
@@ -114,8 +116,12 @@ def _parameter_table(table: Table) -> Model:
             "missing; is it cut short? Give every one, with 0 for none."
         )
     space = SequenceSpace.per_site(alphabets, [names[i] for i in ranked])
-    model = assemble(space, sites.T, codes.T, values, table.where)
+    model = assemble(space, sites.T, codes.T, values, table.where, distinct)
     return model if phenotypes is None else Model(model.embedding, model.theta, phenotypes)
+
+
+def _digit(text: str) -> str:
+    return str(position(text))
 
 
 def _cells(
@@ -127,18 +133,17 @@ def _cells(
     for k in range(top):
         places, texts = table.levels(table.column(f"{stem}_{k + 1}"))
         own = [labels.setdefault(read(text), len(labels)) if text else -1 for text in texts]
-        cells[k] = np.array(own, np.int32)[places]
+        np.array(own, np.int32).take(places, out=cells[k], mode="clip")
     return cells, list(labels)
 
 
-def _site_order(names: list[Position], ats: Indices, orders: IntArray) -> list[int]:
-    """Return the sites in the order of a sequence.
+def _site_order(names: list[Position], ats: Indices, singles: Indices) -> list[int]:
+    """Return the sites in the order of a sequence, given the orbits and the rows of order 1.
 
     A table as we write it has them in that order, both down the rows and within each row. If it
     has been sorted some other way, the rows still tell, and else the numbers do.
     """
-    singles = ats[:, orders == 1].max(axis=0)
-    as_written = orders[0] == 0 and np.count_nonzero(np.diff(singles)) < len(names)
+    as_written = ats[:, 0].max() < 0 and np.count_nonzero(np.diff(singles)) < len(names)
     ranked = list(range(len(names)))
     if not as_written and all(isinstance(name, int) for name in names):
         ranked.sort(key=names.__getitem__)

@@ -20,6 +20,7 @@ from gaugekit.threads import run_split
 
 Where = Callable[[int], str]
 Site = tuple[str, int, str]  # the chain, the number and the insertion code
+_JOINERS = ";,:|/+& _-"
 NOT_A_SUBSTITUTION = "insertions, deletions, frameshifts or changes outside the sequence"
 
 
@@ -61,8 +62,7 @@ class Mutations(NamedTuple):
 def read_mutations(cells: Cells, where: Where) -> Mutations:
     """Parse every cell. An empty one is the wild type, and one in no notation is refused."""
     rows, pieces = _pieces(cells)
-    which, texts = numbered(pieces)
-    parsed = [parse("=" if text.lower() in (*WILD, "") else text) for text in texts]
+    which, parsed = _parsed(pieces)
 
     def rows_with(flags: list[bool]) -> BoolArray:
         found = np.zeros(len(cells), bool)
@@ -71,15 +71,14 @@ def read_mutations(cells: Cells, where: Where) -> Mutations:
         return found
 
     # A row may have words that are read only whole, or else pieces that are only names.
-    doubtful = np.flatnonzero(rows_with([not (p and p.is_variant) for p in parsed]))
+    variant = [bool(p and p.is_variant) for p in parsed]
     missing, plain = np.zeros((2, len(cells)), bool)
-    places, wholes = numbered(cells.take(doubtful))
-    missing[doubtful] = np.array([whole.lower() in MISSING for whole in wholes], bool)[places]
-    plain[doubtful] = np.array([whole.lower() in WILD for whole in wholes], bool)[places]
-    if len(doubtful):
-        wrong = ~rows_with([bool(p and p.is_variant) for p in parsed]) | rows_with(
-            [not p for p in parsed]
-        )
+    if not all(variant):
+        doubtful = np.flatnonzero(rows_with([not flag for flag in variant]))
+        places, wholes = numbered(cells.take(doubtful))
+        missing[doubtful] = np.array([whole.lower() in MISSING for whole in wholes])[places]
+        plain[doubtful] = np.array([whole.lower() in WILD for whole in wholes])[places]
+        wrong = ~rows_with(variant) | rows_with([p is None for p in parsed])
         if (wrong := wrong & ~missing & ~plain).any():
             i = int(wrong.argmax())
             raise InvalidInputError(
@@ -93,6 +92,22 @@ def read_mutations(cells: Cells, where: Where) -> Mutations:
     return Mutations(
         *_entries(read, rows, which), {"no variant": missing, NOT_A_SUBSTITUTION: other}
     )
+
+
+def _parsed(pieces: Cells) -> tuple[Indices, list[Parsed | None]]:
+    """Return each piece's place among the distinct ones, and what those say."""
+    which, texts = numbered(pieces)
+    read = {text: parse(text or "=") for text in texts if text[-1:] not in _JOINERS or not text}
+    places = {text: i for i, text in enumerate(read)}
+    parsed = list(read.values())
+    for text in texts:
+        if text not in read:  # a joiner adds nothing to a variant that is already read
+            if (bare := read.get(text[:-1])) and bare.is_variant:
+                places[text] = places[text[:-1]]
+            else:
+                places[text] = len(parsed)
+                parsed.append(parse(text))
+    return pa.array([places[text] for text in texts], pa.int32()).take(which).to_numpy(), parsed
 
 
 def _entries(
@@ -115,18 +130,22 @@ def _entries(
         before = _carried(np.array([chains[p.chain or ""] for p in read])[which], rows)
         entry = entry * np.int64(len(chains)) + before[piece]
     occurs = np.zeros(len(changes) * len(chains), bool)
-    occurs[entry] = True
-    distinct = [
-        (changes[i // len(chains)], i % len(chains)) for i in np.flatnonzero(occurs).tolist()
+    for some in (entry[: 2**15], entry):  # as a rule, the first few have them all
+        if not occurs.all():
+            occurs[some] = True
+    distinct, carried = np.divmod(np.flatnonzero(occurs), len(chains))
+    changes = [changes[i] for i in distinct.tolist()]
+    own = [
+        (chains[c.chain] if c.chain else before, c.number, c.code)
+        for c, before in zip(changes, carried.tolist(), strict=True)
     ]
-    own = [(chains[c.chain or ""] or carried, c.number, c.code) for c, carried in distinct]
     sites = {site: i for i, site in enumerate(sorted(set(own)))}
     return (
         rows[piece],
         entry if occurs.all() else (occurs.cumsum() - 1).take(entry),
         np.array([sites[site] for site in own], np.int64),
-        letters_of("".join(c.old or "\0" for c, _ in distinct)),
-        letters_of("".join(c.new or "\0" for c, _ in distinct)),
+        letters_of("".join([c.old or "\0" for c in changes])),
+        letters_of("".join([c.new or "\0" for c in changes])),
         [(list(chains)[chain], number, code) for chain, number, code in sites],
     )
 
@@ -142,8 +161,10 @@ def _pieces(cells: Cells) -> tuple[Indices, Cells]:
     _, bounds, content = cells.buffers()
     starts = read_only(np.frombuffer(bounds, np.int32, len(cells) + 1, 4 * cells.offset))
     data = read_only(np.frombuffer(content or b"", np.uint8, starts[-1]))
-    joiners = np.zeros(256, bool)  # a name may hold _ and -, and ends in a colon
-    joiners[list(b";,:|/+& " + b"_-" * (ord(":") not in data))] = True
+    joiners = np.zeros(256, bool)
+    joiners[list(_JOINERS.encode())] = True
+    # A name may hold _ and -, and ends in a colon. If there is one, it is likely to come early.
+    joiners[list(b"_-")] = ord(":") not in data[: 2**12] and ord(":") not in data
     edges, rows = np.empty((2, len(starts) + len(data)), np.int32)
     n = cut_pieces(data, starts, joiners, edges, rows)
     return rows[:n], pa.Array.from_buffers(pa.string(), n, [None, pa.py_buffer(edges), content])

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 from gaugekit._checks import require_extra
@@ -21,16 +22,16 @@ LETTERS: Final = {
     "TER": "*",
     "STOP": "*",
 }
-_RESIDUE = f"(?:{'|'.join(LETTERS)}|[A-Z*])"
+_RESIDUE = f"(?:(?=[A-Z]{{3}})(?:{'|'.join(LETTERS)})|[A-Z*])"  # looking ahead spares most tries
 # A cell is a run of these. Where two could match, the first does.
 _TOKENS = {
     "remark": r"\s\(p\.[^)]*\)",  # Enrich2 follows a change of bases with the protein's
-    "target": r"(?P<target_name>[^\s:;,]+):(?=[pcngrm]\.)",
+    "target": r"(?P<target_name>[^\s\xa0:;,\[\]]++):(?=[pcngrm]\.)",
     "scheme": r"[pcngrm]\.",
     "other": (
-        r"[A-Z*]{0,3}[-*]?\d+[\w+*-]*?(?:del|ins|dup|inv|ext|(?-i:fs|FS))[^\s;,:|/+&\])]*"
+        r"[A-Z*]{0,3}[-*]?\d++[\w+*-]*?(?:del|ins|dup|inv|ext|(?-i:fs|FS))[^\s;,:|/+&\])]*"
         r"|(?<![A-Z])(?:[-*]\d+(?:[+-]\d+)?|\d+[+-]\d+)[A-Z]>[A-Z]"  # outside the coding sequence
-        rf"|{_RESIDUE}\d+(?:\?|-(?!\w))|(?<=p\.)[0?]$"
+        rf"|{_RESIDUE}\d++(?:\?|-(?!\w))|(?<=p\.)[0?]$"
     ),
     "base": r"(?P<base_at>\d{1,9})(?P<base_old>[ACGTUN])>(?P<base_new>[ACGTUN])(?![A-Z\d])",
     "residue": (
@@ -39,7 +40,7 @@ _TOKENS = {
     ),
     "unchanged": rf"(?:{_RESIDUE}?\d+_{_RESIDUE}?\d+)?=|wt(?![A-Z\d])",
     "chain": r"(?P<chain_name>\w{1,30}):",
-    "joiner": r"[\s;,:|/+&_\-\[\]()]",
+    "joiner": r"[\s\xa0;,:|/+&_\-\[\]()]",
 }
 _TOKEN = re.compile("|".join(f"(?P<{name}>{form})" for name, form in _TOKENS.items()), re.I | re.A)
 # Letters and a few symbols, or else digits alone. A label such as "clone7" has both.
@@ -61,11 +62,10 @@ class Change(NamedTuple):
     of_bases: bool = False
 
 
-@dataclass
-class Parsed:
+class Parsed(NamedTuple):
     """What a cell says, or a piece of one that starts after a joiner."""
 
-    changes: list[Change] = field(default_factory=list)
+    changes: Sequence[Change] = ()
     chain: str | None = None
     """The last one that it names."""
     is_variant: bool = False
@@ -76,27 +76,32 @@ class Parsed:
 
 def parse(text: str) -> Parsed | None:
     """Return the changes in `text`, or None if it is in no notation."""
-    found, at = Parsed(), 0
+    changes: list[Change] = []
+    chain, is_variant, is_other, at = None, False, False, 0
     while at < len(text):
         if not (match := _TOKEN.match(text, at)):
             return None
         kind, at = match.lastgroup, match.end()
-        found.is_variant |= kind in ("other", "base", "residue", "unchanged")
-        found.is_other |= kind == "other"
-        if kind in ("target", "chain"):
-            found.chain = match[f"{kind}_name"]
+        if kind == "residue":
+            prefix, old, number, code, new = match.group("prefix", "old", "at", "code", "new")
+            old, new = _letter(old), _letter(new)
+            code = code.lower() if code else ""
+            changes.append(Change(chain, int(number), code, old, new, _letter(prefix)))
         elif kind == "base":
-            old, new = match["base_old"].upper(), match["base_new"].upper()
-            found.changes.append(Change(found.chain, int(match["base_at"]), "", old, new, "", True))
-        elif kind == "residue":
-            prefix, old, code, new = (
-                (match[n] or "").upper() for n in ("prefix", "old", "code", "new")
-            )
-            old, new = LETTERS.get(old, old), "" if new in ("=", "WT") else LETTERS.get(new, new)
-            found.changes.append(
-                Change(found.chain, int(match["at"]), code.lower(), old, new, prefix)
-            )
-    return found
+            number, old, new = match.group("base_at", "base_old", "base_new")
+            changes.append(Change(chain, int(number), "", old.upper(), new.upper(), "", True))
+        elif kind in ("target", "chain"):
+            chain = match[f"{kind}_name"]
+        elif kind in ("other", "unchanged"):
+            is_variant, is_other = True, is_other or kind == "other"
+    return Parsed(changes, chain, is_variant or bool(changes), is_other)
+
+
+@lru_cache(1024)
+def _letter(residue: str | None) -> str:
+    """Return the one-letter code, or "" for a residue that is unchanged or not written."""
+    name = (residue or "").upper()
+    return "" if name in ("=", "WT") else LETTERS.get(name, name)
 
 
 def is_mutations(cell: str) -> bool:

@@ -16,20 +16,33 @@ from gaugekit.onehot.tables import TableLayout
 from gaugekit.space import SequenceSpace
 
 
+def distinct_rows(sites: Indices) -> tuple[Indices, Indices]:
+    """Return a number for each row of `sites` that only equal rows share, and the first of each.
+
+    A million patterns have only some thousand orbits, so most of the work is done on those.
+    """
+    keys, base = np.zeros(len(sites), np.int64), int(sites.max(initial=0)) + 2
+    for axis, column in enumerate(sites.T):
+        if base ** (axis + 1) > 2**62:
+            keys = pd.factorize(keys)[0]
+        keys *= base
+        keys += column
+    which, distinct = pd.factorize(keys, size_hint=2**12)
+    first = np.empty(len(distinct), np.int64)
+    first[which[::-1]] = np.arange(len(which))[::-1]
+    return which, first
+
+
 def assemble(
     space: SequenceSpace,
     sites: Indices,
     codes: Indices,
     values: FloatArray,
     where: Callable[[int], str],
+    distinct: tuple[Indices, Indices],
 ) -> Model:
     """Return the model with `values`. Row i of `sites` and `codes` is a pattern, padded with −1."""
-    # A million patterns have only some thousand orbits, so most of the work is done on those.
-    which = np.zeros(len(sites), np.int64)
-    for column in sites.T:
-        which = pd.factorize(which * (space.length + 1) + column + 1)[0]
-    first = np.zeros(which.max() + 1, np.int64)
-    first[which[::-1]] = np.arange(len(which))[::-1]
+    which, first = distinct
     by_site = np.argsort(np.where(sites[first] < 0, space.length, sites[first]), axis=1)
     orbits = np.take_along_axis(sites[first], by_site, axis=1).astype(np.int64)
     if (twice := ((orbits[:, 1:] == orbits[:, :-1]) & (orbits[:, 1:] >= 0)).any(axis=1)).any():
@@ -49,20 +62,32 @@ def assemble(
         tables = hierarchy.find(orbits[rows, :k])
         offsets[rows] = layout.levels[k].offsets[tables]
         strides[rows[:, None], by_site[rows, :k]] = layout.levels[k].strides[tables]
-    index = offsets[which]
+    index = offsets.take(which)
     for column, own in zip(codes.T, strides.T, strict=True):
-        index += column * own[which]
-    embedding, ranked = OneHotEmbedding(layout, "hierarchical"), index.argsort(kind="stable")
-    if (repeats := np.diff(index[ranked]) == 0).any():
-        i = repeats.argmax()
+        steps = own.take(which)
+        steps *= column
+        index += steps
+    embedding = OneHotEmbedding(layout, "hierarchical")
+    _require_each_once(embedding, index, where)
+    theta = np.empty_like(values)
+    theta[index] = values
+    return Model(embedding, theta)
+
+
+def _require_each_once(
+    embedding: OneHotEmbedding, index: Indices, where: Callable[[int], str]
+) -> None:
+    given = np.zeros(embedding.n_features, bool)
+    given[index] = True
+    if np.count_nonzero(given) < len(index):
+        again = int(pd.Series(index).duplicated().argmax())
         raise InvalidInputError(
-            f"{where(ranked[i + 1])} repeats the pattern of {where(ranked[i])}; keep one of them."
+            f"{where(again)} repeats the pattern of {where(int(np.argmax(index == index[again])))}"
+            "; keep one of them."
         )
-    if len(index) < layout.size:
-        gap = int(np.argmax(np.r_[index[ranked], -1] != np.arange(len(index) + 1)))
+    if not given.all():
         raise InvalidInputError(
-            f"{layout.size - len(index):,} of {layout.size:,} parameters are missing, such as "
-            f"that of {embedding.pattern(gap) or 'order 0'}; is it cut short? Give every one, "
-            "with 0 for none."
+            f"{len(given) - len(index):,} of {len(given):,} parameters are missing, such as that "
+            f"of {embedding.pattern(int(given.argmin())) or 'order 0'}; is it cut short? Give "
+            "every one, with 0 for none."
         )
-    return Model(embedding, values[ranked])

@@ -15,7 +15,7 @@ from gaugekit._checks import checked_values, real_array
 from gaugekit._types import FloatArray, Value
 from gaugekit.errors import InvalidInputError
 from gaugekit.io.arrays import low_order, require_low_order
-from gaugekit.io.patterns import assemble
+from gaugekit.io.patterns import assemble, distinct_rows
 from gaugekit.model import Model, require_model
 from gaugekit.onehot.layout import layout_of
 from gaugekit.space import SequenceSpace
@@ -37,7 +37,8 @@ def from_gaugefixer(theta: pd.Series[float] | pd.DataFrame) -> Model:
             f"theta's index starts with {labels[:3]}; give pairs such as ((0, 2), 'AG'), with "
             "sites from 0."
         ) from None
-    return assemble(space, sites, codes, real_array(theta, "theta"), lambda i: f"theta's row {i}")
+    values = real_array(theta, "theta")
+    return assemble(space, sites, codes, values, "theta's row {}".format, distinct_rows(sites))
 
 
 def to_gaugefixer(model: Model[Value]) -> pd.Series[float] | pd.DataFrame:

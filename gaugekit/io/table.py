@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from gaugekit._types import BoolArray, FloatArray, Indices, IntArray
 from gaugekit.errors import InvalidInputError
-from gaugekit.io.cells import MISSING, NUMBER, key
+from gaugekit.io.cells import MISSING, NUMBER, TOTALS, key
 from gaugekit.threads import run_split
 
 Cells: TypeAlias = Any  # a pyarrow array of strings
@@ -35,13 +35,26 @@ def among(cells: Cells, words: Sequence[str]) -> BoolArray:
 
 
 def numbered(cells: Cells) -> tuple[Indices, list[str]]:
-    """Return each cell's place among the distinct ones, and those, in order of appearance."""
-    encoded = pc.dictionary_encode(cells)
-    return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    """Return each cell's place among the distinct ones, and those, in order of appearance.
+
+    It is quick where few are distinct, since only those are trimmed and made into strings.
+    """
+    parts: dict[int, Any] = {}
+
+    def encode(first: int, last: int) -> None:
+        parts[first] = _whole(pc.dictionary_encode(cells[first:last], "encode"))
+
+    run_split(encode, len(cells), 2 * len(cells))
+    whole = pa.chunked_array([parts[first] for first in sorted(parts)]).combine_chunks()
+    texts = pc.dictionary_encode(_trimmed(whole.dictionary))
+    places = (
+        whole.indices if len(texts.dictionary) == len(texts) else texts.indices.take(whole.indices)
+    )
+    return places.to_numpy(), texts.dictionary.to_pylist()
 
 
 class Table:
-    """Named columns, less the rows that are blank, comments or the header again."""
+    """Named columns, less the rows that are blank, comments, the header again or the total."""
 
     def __init__(
         self,
@@ -57,18 +70,35 @@ class Table:
         self._separator, self._clean = separator, trimmed
         self._set(columns, lines)
         if len(lines):
-            first = columns[0] if trimmed else self.text(0)
-            skipped = np.zeros(len(lines), bool) if trimmed else mask(pc.starts_with(first, "# "))
-            lengths = pc.binary_length(first).to_numpy()
-            for words in [[""] * len(names), [name.strip() for name in names]][: len(names)]:
-                alike = np.flatnonzero(lengths == len(words[0].encode()))
-                for column, word in zip(columns, words, strict=True):
-                    if len(alike):
-                        alike = alike[mask(pc.equal(_trimmed(_some(column, alike)), word))]
-                skipped[alike] = True
-            self._keep(~skipped)
+            self._keep(~self._without_data([name.strip() for name in names]))
+        if len(self) and self._ends_in_total():
+            self._keep(np.arange(len(self)) < len(self) - 1)
         if not len(self):
             raise InvalidInputError(f"it has no rows under its header {brief(self.names)}.")
+
+    def _without_data(self, header: list[str]) -> BoolArray:
+        first = self._columns[0] if self._clean else self.text(0)
+        found = np.zeros(len(self), bool) if self._clean else mask(pc.starts_with(first, "# "))
+        lengths = pc.binary_length(first).to_numpy()
+        blank = [""] * len(header)
+        for words in [blank, header] if len(header) > 1 else [blank]:
+            found[self._rows_of(words, np.flatnonzero(lengths == len(words[0].encode())))] = True
+        return found
+
+    def _rows_of(self, words: list[str], rows: IntArray) -> IntArray:
+        """Return those of `rows` whose cells are `words`."""
+        for column, word in zip(self._columns, words, strict=True):
+            if len(rows):
+                rows = rows[mask(pc.equal(_trimmed(_some(column, rows)), word))]
+        return rows
+
+    def _ends_in_total(self) -> bool:
+        """Return whether the last row has that label, and no other has it as its condition."""
+        for j, column in enumerate(self._columns):
+            label = str(column[-1].as_py()).strip()
+            if label.lower().removesuffix(":") in TOTALS:
+                return bool(among(self.text(j), [label]).sum() == 1)
+        return False
 
     def _set(self, columns: list[Any], lines: IntArray) -> None:
         self._columns, self._lines = columns, lines
@@ -121,10 +151,8 @@ class Table:
         return self.text(j) if self._clean else pc.utf8_trim(self.text(j), "'")
 
     def levels(self, j: int) -> tuple[Indices, list[str]]:
-        """Return `numbered` of a column's text. It is quick where few cells are distinct."""
-        raw = _whole(pc.dictionary_encode(self._columns[j], "encode"))
-        places, texts = numbered(_trimmed(raw.dictionary))
-        return places.take(raw.indices.to_numpy()), texts
+        """Return `numbered` of a column."""
+        return numbered(self._columns[j])
 
     def some_rows(self, n: int) -> IntArray:
         """Return up to `n` rows at random, in their order."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import product
 from reprlib import repr as brief
 
 import numpy as np
@@ -14,12 +15,10 @@ from gaugekit._checks import read_only, require_memory
 from gaugekit._types import BoolArray, IntArray, Letters, Position
 from gaugekit.errors import InvalidInputError
 from gaugekit.io import columns
-from gaugekit.io.cells import MISSING, position
+from gaugekit.io.cells import MISSING, TOTALS, position
 from gaugekit.io.mutations import Mutations, letters_of, mutated, read_mutations, told_wild_type
 from gaugekit.io.notation import NOTATIONS, is_letters
 from gaugekit.io.table import Cells, Table, among, mask
-
-_SUMMARIES = ("total", "sum")  # of the rows above
 
 
 @dataclass
@@ -163,7 +162,7 @@ def _of_sequences(table: Table, used: list[int], cells: Cells, alphabet: str | N
     lengths = (pc.utf8_length if highest > 127 else pc.binary_length)(cells).to_numpy()
     short = np.flatnonzero(lengths <= 5)
     markers = np.zeros(len(cells), bool)
-    markers[short] = among(pc.ascii_lower(cells.take(short)), [*MISSING, *_SUMMARIES])
+    markers[short] = among(pc.ascii_lower(cells.take(short)), [*MISSING, *TOTALS])
     if len(used) == 1 and columns.lost_zeros(table, used[0]):
         length = int(lengths[~markers].max())
         if n := int((lengths[~markers] < length).sum()):
@@ -205,8 +204,8 @@ def _number(table: Table, used: list[int], found: Variants) -> None:
     others = [
         j for j in range(len(table.names)) if j not in used and columns.holds_mutations(table, [j])
     ]
-    rows = table.some_rows(2000)
-    for j in others:
+    # A few rows tell a plain numbering. One with gaps or chains needs a mutation at every site.
+    for j, rows in product(others, [table.some_rows(200), table.some_rows(2000)]):
         some = table.take(rows)
         with suppress(InvalidInputError):  # a column that is not used stops no read
             mutations = read_mutations(joined(some, [j]), some.where)
