@@ -1,7 +1,7 @@
 """Sphinx's settings."""
 
 project = "gaugekit"
-extensions = ["myst_parser", "sphinx.ext.autodoc"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 exclude_patterns = ["examples"]
 default_role = "code"
 myst_heading_anchors = 2

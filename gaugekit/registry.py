@@ -1,7 +1,7 @@
-"""Gauges and embeddings by name.
+"""Gauges, embeddings and distributions by name.
 
-A distribution offers them through the entry-point groups ``gaugekit.gauges`` and
-``gaugekit.embeddings``. Listing names imports nothing; a plugin is loaded when it is first used.
+A package offers them through the entry-point groups ``gaugekit.gauges``, ``gaugekit.embeddings``
+and ``gaugekit.distributions``. Listing names imports nothing; a plugin is loaded on first use.
 """
 
 from __future__ import annotations
@@ -14,19 +14,26 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Generic, TypeVar, cast
 
-from gaugekit.errors import InvalidInputError, PluginError
-from gaugekit.protocols import Embedding, Gauge
+from gaugekit.core.embedding import Embedding
+from gaugekit.core.projection import Gauge
+from gaugekit.core.protocols import JointDistribution
+from gaugekit.errors import Argument, InvalidInputError, PluginError
 
 __all__ = [
     "Description",
+    "describe_distribution",
     "describe_embedding",
     "describe_gauge",
+    "distribution",
+    "distributions",
     "embedding",
     "embeddings",
     "gauge",
     "gauges",
+    "register_distribution",
     "register_embedding",
     "register_gauge",
+    "unregister_distribution",
     "unregister_embedding",
     "unregister_gauge",
 ]
@@ -44,7 +51,7 @@ class Description:
     signature: inspect.Signature
     """The arguments that the factory takes."""
     source: str
-    """The distribution that offers it, or "this process"."""
+    """The package that offers it, or "this process"."""
 
     def __str__(self) -> str:
         arguments = (p.replace(annotation=p.empty) for p in self.signature.parameters.values())
@@ -102,8 +109,9 @@ class _Group(Generic[Made]):
     def register(self, name: str, factory: Callable[..., Made], replace: bool) -> None:
         if not isinstance(name, str) or not name or not callable(factory):
             raise InvalidInputError(
-                f"name is {name!r} and factory is {factory!r}; give a string, and a class or "
-                f"function that makes the {self.kind}."
+                Argument("name"),
+                f" is {name!r} and factory is {factory!r}; give a string, and a class or "
+                f"function that makes the {self.kind}.",
             )
         if name in self.names() and not replace:
             raise PluginError(
@@ -133,6 +141,7 @@ def _source(entry: EntryPoint) -> str:
 
 _gauges: _Group[Gauge] = _Group("gauge")
 _embeddings: _Group[Embedding] = _Group("embedding")
+_distributions: _Group[JointDistribution] = _Group("distribution")
 
 
 def gauges() -> list[str]:
@@ -148,42 +157,178 @@ def embeddings() -> list[str]:
 
 
 def gauge(name: str) -> Callable[..., Gauge]:
-    """Return the factory of the gauge `name`, or raise `PluginError`."""
+    """Return the factory of the gauge `name`, or raise `PluginError`.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+
+    Returns
+    -------
+    callable
+    """
     return _gauges.load(name)
 
 
 def embedding(name: str) -> Callable[..., Embedding]:
-    """Return the factory of the embedding `name`, whose first argument is the space."""
+    """Return the factory of the embedding `name`, whose first argument is the space.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+
+    Returns
+    -------
+    callable
+    """
     return _embeddings.load(name)
 
 
 def describe_gauge(name: str) -> Description:
-    """Return what the gauge `name` is and which arguments it takes. This loads it."""
+    """Return what the gauge `name` is and which arguments it takes. This loads it.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+
+    Returns
+    -------
+    Description
+    """
     return _gauges.describe(name)
 
 
 def describe_embedding(name: str) -> Description:
-    """Return what the embedding `name` is and which arguments it takes. This loads it."""
+    """Return what the embedding `name` is and which arguments it takes. This loads it.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+
+    Returns
+    -------
+    Description
+    """
     return _embeddings.describe(name)
 
 
 def register_gauge(name: str, factory: Callable[..., Gauge], *, replace: bool = False) -> None:
-    """Offer a gauge by name in this process."""
+    """Offer a gauge by name in this process.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+    factory
+        A class or a function that makes it.
+    replace
+        Whether it may take a name that is in use.
+    """
     _gauges.register(name, factory, replace)
 
 
 def register_embedding(
     name: str, factory: Callable[..., Embedding], *, replace: bool = False
 ) -> None:
-    """Offer an embedding by name in this process."""
+    """Offer an embedding by name in this process.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+    factory
+        A class or a function that makes it, given the space first.
+    replace
+        Whether it may take a name that is in use.
+    """
     _embeddings.register(name, factory, replace)
 
 
 def unregister_gauge(name: str) -> None:
-    """Undo `register_gauge`."""
+    """Undo `register_gauge`.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+    """
     _gauges.unregister(name)
 
 
 def unregister_embedding(name: str) -> None:
-    """Undo `register_embedding`."""
+    """Undo `register_embedding`.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+    """
     _embeddings.unregister(name)
+
+
+def distributions() -> list[str]:
+    """Return the names of all distributions over sequences, without importing them."""
+    _installed.cache_clear()
+    return _distributions.names()
+
+
+def distribution(name: str) -> Callable[..., JointDistribution]:
+    """Return the factory of the distribution `name`, or raise `PluginError`.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+
+    Returns
+    -------
+    callable
+    """
+    return _distributions.load(name)
+
+
+def describe_distribution(name: str) -> Description:
+    """Return what the distribution `name` is and which arguments it takes. This loads it.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+
+    Returns
+    -------
+    Description
+    """
+    return _distributions.describe(name)
+
+
+def register_distribution(
+    name: str, factory: Callable[..., JointDistribution], *, replace: bool = False
+) -> None:
+    """Offer a distribution by name in this process.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+    factory
+        A class or a function that makes it.
+    replace
+        Whether it may take a name that is in use.
+    """
+    _distributions.register(name, factory, replace)
+
+
+def unregister_distribution(name: str) -> None:
+    """Undo `register_distribution`.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+    """
+    _distributions.unregister(name)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import brute
+import gaugekit as gk
 
 
 @pytest.fixture
@@ -28,14 +29,6 @@ def reference():
 
 
 @pytest.fixture(params=["direct", "iterative"])
-def solver(request, monkeypatch):
+def solver(request):
     """Send a small fit down the path that a large one takes, too."""
-    if request.param == "iterative":
-        for name in (
-            "solver.MAX_EXACT",
-            "solver._ALWAYS",
-            "solver._LAST_RESORT",
-            "posterior.MAX_EXACT",
-        ):
-            monkeypatch.setattr(f"gaugekit.fitting.{name}", 0)
-    return request.param
+    return gk.Solver(request.param)

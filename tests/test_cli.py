@@ -155,3 +155,20 @@ def test_the_example_and_the_manuals_commands_run():
     for value in ["0.8238", "-4.667", "-2.770", "-0.393", "-0.317", "1.177", "0.156", "41G +1.90"]:
         assert value in printed[0]
     assert "41L:54G" in Path("gb1.html").read_text(encoding="utf-8")
+
+
+def test_a_users_text_is_never_reworded_as_a_flag():
+    Path("my wild_type.csv").write_text("seq,a wild_type,b\nAC,1,2\nCA,2,3\n")
+    said = CliRunner().invoke(gaugekit, ["fit", "my wild_type.csv"]).output
+    assert "my wild_type.csv: " in said
+    assert "set --value-column to one of ['a wild_type', 'b']" in said
+
+
+def test_what_cannot_be_saved_is_refused_before_the_fit(monkeypatch):
+    Path("a.csv").write_text("seq,y\nAC,1\nCA,2\n")
+    gk.registry.register_embedding("roots", lambda space: gk.FunctionEmbedding(space, np.sqrt))
+    monkeypatch.setattr(gk, "fit", pytest.fail)
+    flags = ["--model", "roots", "--gauge", "euclidean", "-o", "a.npz"]
+    said = CliRunner().invoke(gaugekit, ["fit", "a.csv", *flags]).output
+    gk.registry.unregister_embedding("roots")
+    assert "cannot be stored" in said

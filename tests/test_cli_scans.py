@@ -15,7 +15,7 @@ import brute
 import gaugekit as gk
 import simulated
 from brute import close
-from gaugekit import _memory
+from gaugekit._utils import memory
 from gaugekit_hierarchical import additive, from_hierarchy, pairwise
 from test_cli import run
 
@@ -125,7 +125,7 @@ def test_an_unwritable_folder_is_noticed_first():
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 def test_a_process_that_is_ended_leaves_no_draft():
     program = (
-        "import os, signal; from gaugekit._files import replacing\n"
+        "import os, signal; from gaugekit._utils.files import replacing\n"
         "with replacing('a.csv') as file: file.write(b'half'); os.kill(os.getpid(), signal.SIGTERM)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == -signal.SIGTERM
@@ -168,12 +168,12 @@ def test_a_long_scan_under_a_memory_limit(flags, rng):
 def test_a_containers_limit_counts(line, folder, names, monkeypatch, tmp_path):
     group = tmp_path / folder
     group.mkdir()
-    Path("own").write_text(f"9:cpu:/\n{line}\n")
+    (tmp_path / "own").write_text(f"9:cpu:/\n{line}\n")
     (group / names[0]).write_text("1000000000\n")
     (group / names[1]).write_text("900000000\n")
     (group / "memory.stat").write_text(f"anon 5\n{names[2]} 100000000\n")
-    monkeypatch.setattr(_memory, "_OWN_GROUPS", Path("own"))
-    monkeypatch.setattr(_memory, "_GROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "_GROUPS", tmp_path)
     with pytest.raises(gk.TooLargeError, match="only 0.2 GB are free"):
         pairwise(gk.SequenceSpace(gk.PROTEIN, 500))
 

@@ -9,7 +9,7 @@ import brute
 import gaugekit as gk
 import simulated
 from brute import close
-from gaugekit.fitting import evidence
+from gaugekit.fitting.strengths import evidence
 from gaugekit_allorder import Euclidean, all_order
 from gaugekit_hierarchical import WildType, ZeroSum, additive, pairwise
 
@@ -71,14 +71,14 @@ def test_free_means_are_a_prior_with_a_wide_common_part(solver, rng):
     embedding, gauge = pairwise(gk.SequenceSpace.per_site(["ACGT", "ACG"] * 3)), WildType("A" * 6)
     codes = embedding.spanning_set()[1:]
     y, errors = rng.normal(1, 0.5, len(codes)), rng.uniform(0.2, 0.4, len(codes))
-    fit = gk.fit(embedding, codes, y, gauge=gauge, errors=errors, hold={"A" * 6: 0})
+    fit = gk.fit(embedding, codes, y, gauge=gauge, errors=errors, hold={"A" * 6: 0}, solver=solver)
     penalty = fit._choices[0].penalty
     V, precisions = penalty.means
     prior = np.diag(1 / np.r_[1e-6, penalty.diagonal[1:]]) + V.T / precisions @ V
     X = embedding.design(np.vstack([codes, 0 * codes[:1]])).toarray()
     gain = np.linalg.solve(X @ prior @ X.T + np.diag(np.r_[errors**2, 0]), X @ prior).T
     close(fit.minimizer.theta, gain @ np.r_[y, 0], 1e-5)
-    P, exact = gk.to_matrix(gauge.projection(embedding).P), solver == "direct"
+    P, exact = gk.to_matrix(gauge.projection(embedding).P), solver.method == "direct"
     expected = (P @ (prior - gain @ X @ prior) @ P.T).diagonal()
     close(fit.standard_errors(samples=200) ** 2, expected, 1e-5 if exact else 0.04)
     lost = ((P - P @ gain @ X) ** 2).sum(axis=1) / (P**2).sum(axis=1).clip(1e-18)
@@ -188,12 +188,22 @@ def test_auto_maximizes_the_marginal_likelihood(solver, own_metric, errors, rng,
         )
         return np.linalg.slogdet(K)[1] + y @ np.linalg.solve(K, y)
 
-    fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), weights=w, errors=errors, metric=metric)
+    fit = gk.fit(
+        embedding, codes, y, gauge=ZeroSum(), weights=w, errors=errors, metric=metric, solver=solver
+    )
     priors = (1 if errors else fit.noise**2) / np.ravel(fit.beta)[-len(parts) :]
     logs = np.log(np.r_[priors, fit.noise**2])
     assert deviance(logs) - minimize(deviance, logs, options={"maxiter": 6}).fun < 1.5
     again = gk.fit(
-        embedding, codes, y, gauge=ZeroSum(), weights=w, errors=errors, metric=metric, beta=fit.beta
+        embedding,
+        codes,
+        y,
+        gauge=ZeroSum(),
+        weights=w,
+        errors=errors,
+        metric=metric,
+        beta=fit.beta,
+        solver=solver,
     )
     close(again.model.theta, fit.model.theta, 5e-3 if errors else 1e-7)
 

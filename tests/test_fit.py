@@ -8,9 +8,8 @@ from sklearn.linear_model import Ridge
 import brute
 import gaugekit as gk
 from brute import SPACE, close
-from gaugekit.fitting import iterative
-from gaugekit.fitting.dual import Dual
-from gaugekit.fitting.solver import Solver
+from gaugekit.fitting.solvers.dual import Dual
+from gaugekit.fitting.solvers.minimizer import Minimizer
 from gaugekit_allorder import Equitable, Euclidean
 from gaugekit_hierarchical import WildType, ZeroSum, k_adjacent, k_order, pairwise
 
@@ -29,9 +28,8 @@ def least_penalty(X, y, w, penalty, ties):
     return theta - Z @ np.linalg.pinv(Z.T * ties @ Z) @ (Z.T * ties @ theta)
 
 
-@pytest.mark.usefixtures("solver")
 @pytest.mark.parametrize("beta", [0, 1e-13, 0.5, "by order", "low orders free", "high orders free"])
-def test_the_fit_minimizes_the_objective(embedding, beta, rng):
+def test_the_fit_minimizes_the_objective(solver, embedding, beta, rng):
     (codes, y, w), orders = data(rng), brute.orders(embedding)
     named = {
         "by order": [3, 0.1, 2, 7],
@@ -41,7 +39,7 @@ def test_the_fit_minimizes_the_objective(embedding, beta, rng):
     beta = named[beta][: orders.max()] if isinstance(beta, str) else beta
     strengths = np.r_[0, np.broadcast_to(beta, orders.max())][orders]
     expected = least_penalty(brute.design(embedding, codes), y, w, strengths, orders > 0)
-    fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), beta=beta, weights=w)
+    fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), beta=beta, weights=w, solver=solver)
     close(fit.model.theta, ZeroSum().projection(embedding).fix(expected), 1e-7)
     residuals = y - fit.model.predict(codes)
     close(fit.r_squared, 1 - w @ residuals**2 / (w @ (y - np.average(y, weights=w)) ** 2))
@@ -59,10 +57,9 @@ def test_it_predicts_what_ridge_does_whatever_the_gauge_and_shift(make, rng):
         close(model.predict(new) - shift, ridge.predict(embedding.design(new).toarray()), 1e-6)
 
 
-@pytest.mark.usefixtures("solver")
 @pytest.mark.parametrize("beta", [0, 0.3])
 @pytest.mark.parametrize("declared", [False, True])
-def test_a_custom_embedding_penalizes_all_but_declared_order_0(declared, beta, rng):
+def test_a_custom_embedding_penalizes_all_but_declared_order_0(solver, declared, beta, rng):
     X = rng.normal(size=(40, 9)) @ rng.normal(size=(9, 12))
     orders = np.r_[1, 1, 0, 0, [2] * 8] if declared else None
     rows, y, ties = (
@@ -70,15 +67,18 @@ def test_a_custom_embedding_penalizes_all_but_declared_order_0(declared, beta, r
         rng.normal(size=20),
         orders > 0 if declared else np.ones(12),
     )
-    fit = gk.fit(gk.MatrixEmbedding(X, orders=orders), rows, y, gauge=Euclidean(), beta=beta)
+    fit = gk.fit(
+        gk.MatrixEmbedding(X, orders=orders), rows, y, gauge=Euclidean(), beta=beta, solver=solver
+    )
     close(fit.minimizer.theta, least_penalty(X[rows], y, np.ones(20), beta * ties, ties), 1e-7)
 
 
-@pytest.mark.usefixtures("solver")
-def test_many_more_sequences_than_parameters(embedding, rng):
+def test_many_more_sequences_than_parameters(solver, embedding, rng):
     codes, y = SPACE.sample(500, brute.random_p(SPACE, rng), rng), rng.normal(size=500)
     X, orders = brute.design(embedding, codes), brute.orders(embedding)
-    fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), beta=range(1, orders.max() + 1))
+    fit = gk.fit(
+        embedding, codes, y, gauge=ZeroSum(), beta=range(1, orders.max() + 1), solver=solver
+    )
     close(fit.minimizer.theta, np.linalg.solve(X.T @ X + np.diag(orders), X.T @ y), 1e-7)
 
 
@@ -89,17 +89,16 @@ def test_least_squares_does_not_depend_on_the_features_units(rng):
     close(fit.model.predict(np.arange(30)), X @ np.linalg.lstsq(X, y)[0], 1e-7)
 
 
-@pytest.mark.usefixtures("solver")
 @pytest.mark.parametrize("delta", [None, 0.5, "vector"])
 @pytest.mark.parametrize("trial", range(3))
-def test_claims_6_and_7_the_minimizer_itself_is_in_the_gauge(delta, trial, rng):
+def test_claims_6_and_7_the_minimizer_itself_is_in_the_gauge(solver, delta, trial, rng):
     (codes, y, w), X = data(rng), brute.design(PAIRWISE)
     F = scipy.linalg.orth(X.T) + 0.2 * rng.normal(size=(46, 18))
     gauge = gk.BasisGauge(F) if trial else Equitable(brute.random_p(SPACE, rng))
     projection = gauge.projection(PAIRWISE)
     metric = projection.metric(rng.random(24) + 0.1 if delta == "vector" else delta)
     theta = gk.fit(
-        PAIRWISE, codes, y, gauge=ZeroSum(), beta=2, metric=metric, weights=w
+        PAIRWISE, codes, y, gauge=ZeroSum(), beta=2, metric=metric, weights=w, solver=solver
     ).minimizer.theta
     close(projection.fix(theta), theta, 1e-7)
     X = brute.design(PAIRWISE, codes)
@@ -112,31 +111,38 @@ def test_beta_0_with_a_metric_is_its_limit(rng):
     close(fits[0].minimizer.theta, fits[1].minimizer.theta, 1e-5)
 
 
-@pytest.mark.usefixtures("solver")
-def test_cross_validation_finds_each_orders_strength(rng):
+def test_cross_validation_finds_each_orders_strength(solver, rng):
     embedding = pairwise(gk.SequenceSpace(gk.DNA, 9))
     theta = (
         rng.normal(size=embedding.n_features) * np.array([1, 1, 0.05])[embedding.feature_orders()]
     )
     codes, messages = embedding.space.sample(1500, rng=rng), []
     y = embedding.predict(theta, codes) + 0.5 * rng.normal(size=1500)
-    fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), beta="cv", progress=messages.append)
+    fit = gk.fit(
+        embedding, codes, y, gauge=ZeroSum(), beta="cv", progress=messages.append, solver=solver
+    )
     assert fit.beta[0] == 0 and fit.beta[1] < 10 and 50 < fit.beta[2] < 200  # noqa: PT018
     new = embedding.space.sample(5000, rng=rng)
     truth = embedding.predict(theta, new) + 0.5 * rng.normal(size=5000)
     close(fit.held_out_r_squared, 1 - np.var(truth - fit.model.predict(new)) / truth.var(), 0.01)
     assert "held-out R²" in messages[0]
-    close(gk.fit(embedding, codes, y, gauge=ZeroSum(), beta=fit.beta).model.theta, fit.model.theta)
-    assert np.array_equal(gk.fit(embedding, codes, y, gauge=ZeroSum(), beta="cv").beta, fit.beta)
+    close(
+        gk.fit(embedding, codes, y, gauge=ZeroSum(), beta=fit.beta, solver=solver).model.theta,
+        fit.model.theta,
+    )
+    assert np.array_equal(
+        gk.fit(embedding, codes, y, gauge=ZeroSum(), beta="cv", solver=solver).beta, fit.beta
+    )
 
 
-@pytest.mark.usefixtures("solver")
 @pytest.mark.parametrize("order", [1, 2])
 @pytest.mark.parametrize(("beta", "why"), [("auto", "include the noise"), ("cv", "too few")])
-def test_a_scan_of_single_mutants_keeps_its_effects(order, beta, why, rng):
+def test_a_scan_of_single_mutants_keeps_its_effects(solver, order, beta, why, rng):
     space, y = gk.SequenceSpace(gk.DNA, 20), np.r_[0, rng.normal(-1, 1, 60)]
     codes = k_order(space, 1).spanning_set()
-    fit = gk.fit(k_order(space, order), codes, y, gauge=WildType("A" * 20), beta=beta)
+    fit = gk.fit(
+        k_order(space, order), codes, y, gauge=WildType("A" * 20), beta=beta, solver=solver
+    )
     close(np.concatenate([fit.model.table(at)[1:] for at in range(20)]), y[1:], 1e-8)
     assert (fit.beta, fit.held_out_r_squared) == (0, None)
     assert why in fit.summary()
@@ -162,9 +168,11 @@ def test_cross_validation_takes_a_metric_and_several_phenotypes(rng):
 def test_the_dual_steps_solve_a_scan_with_a_weak_penalty(solver, beta, repeats, rng):
     codes = np.repeat(PAIRWISE.spanning_set()[3:], repeats, axis=0)
     (y, w), orders = rng.random((2, len(codes))) + 0.5, brute.orders(PAIRWISE)
-    fit = gk.fit(PAIRWISE, codes, y, gauge=ZeroSum(), beta=[2 * beta, beta], weights=w)
+    fit = gk.fit(
+        PAIRWISE, codes, y, gauge=ZeroSum(), beta=[2 * beta, beta], weights=w, solver=solver
+    )
     [choice] = fit._choices
-    found = Solver(choice.problem, choice.penalty)
+    found = Minimizer(choice.problem, choice.penalty, solver)
     assert isinstance(found.method, Dual)
     X, D = brute.design(PAIRWISE, codes), np.array([0, 2, 1])[orders]
     close(
@@ -175,20 +183,21 @@ def test_the_dual_steps_solve_a_scan_with_a_weak_penalty(solver, beta, repeats, 
     if beta > 1e-6:
         pull = rng.normal(size=46)
         close(
-            found.solve(y, pull),
+            found.solve(y, pull=pull),
             np.linalg.solve(X.T * w @ X + np.diag(beta * D), X.T @ (w * y) + pull),
             1e-6,
         )
 
 
-@pytest.mark.usefixtures("solver")
 @pytest.mark.parametrize("beta", [0, 0.5])
-def test_held_sequences_are_constraints(embedding, beta, rng):
+def test_held_sequences_are_constraints(solver, embedding, beta, rng):
     (codes, y, w), orders = data(rng), brute.orders(embedding)
     held = CODES[[5, 22][: 1 + (orders.max() > 0)]]
     values, C = rng.normal(size=len(held)), brute.design(embedding, held)
     hold = dict(zip(SPACE.decode(held), values, strict=True))
-    fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), beta=beta, weights=w, hold=hold)
+    fit = gk.fit(
+        embedding, codes, y, gauge=ZeroSum(), beta=beta, weights=w, hold=hold, solver=solver
+    )
     close(fit.model.predict(held), values, 1e-12)
     X, D = brute.design(embedding, codes), np.diag((beta or 1e-8) * (orders > 0))
     system = np.block([[X.T * w @ X + D, C.T], [C, np.zeros((len(C), len(C)))]])
@@ -203,21 +212,21 @@ def test_values_that_the_model_cannot_hold_are_refused():
         gk.fit(square, ["AA"], [0], gauge=ZeroSum(), hold={"AA": 0, "AB": 0, "BA": 0, "BB": 1})
 
 
-@pytest.mark.usefixtures("solver")
 @pytest.mark.parametrize("beta", ["auto", "cv", 0, 1])
-def test_a_constant_y_has_no_effects(beta, rng):
+def test_a_constant_y_has_no_effects(solver, beta, rng):
     codes, _, w = data(rng, 40)
-    fit = gk.fit(PAIRWISE, codes, np.full(40, 0.7), gauge=ZeroSum(), beta=beta, weights=w)
+    fit = gk.fit(
+        PAIRWISE, codes, np.full(40, 0.7), gauge=ZeroSum(), beta=beta, weights=w, solver=solver
+    )
     close(fit.model.theta[0], 0.7, 1e-14)
     assert not fit.model.theta[1:].any()
     assert gk.strongest_effects(fit) == []
 
 
-@pytest.mark.parametrize("solver", ["iterative"], indirect=True)
-def test_a_solver_that_does_not_converge_raises(solver, monkeypatch, rng):
-    monkeypatch.setattr(iterative, "MAX_STEPS", 2)
+def test_a_solver_that_does_not_converge_raises(rng):
+    solver = gk.Solver("iterative", max_steps=2)
     with pytest.raises(gk.ConvergenceError, match="did not converge"):
-        gk.fit(PAIRWISE, CODES, rng.normal(size=24), gauge=ZeroSum(), beta=1)
+        gk.fit(PAIRWISE, CODES, rng.normal(size=24), gauge=ZeroSum(), beta=1, solver=solver)
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,23 @@
 """gaugekit inside other people's programs."""
 
+import doctest
 import inspect
 import os
 import pickle
 import re
 import subprocess
 import sys
+import typing
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 import brute
 import gaugekit as gk
+import gaugekit.sklearn
 import gaugekit_allorder
 import gaugekit_hierarchical
 from brute import SPACE, close
@@ -85,10 +90,43 @@ def refuse(*args, **kwargs):  # how numba tries a folder; permissions would not 
     raise PermissionError
 tempfile.TemporaryFile = refuse
 print(work())
-from gaugekit.onehot._sweep import sweep_tables
+from gaugekit.embeddings.patterns._sweep import sweep_tables
 print(type(sweep_tables._cache).__name__)
 """
     assert python(LARGE + code, tmp_path) == ["1831", "NullCache"]
+
+
+KERNEL = """
+import numpy as np
+from gaugekit.linalg._conjugate import scale_and_dot
+x = np.ones(2)
+print(scale_and_dot(x, x, x), sum(scale_and_dot.stats.cache_hits.values()))
+"""
+
+
+@pytest.mark.parametrize("damaged", ["*.nbi", "*.nbc"])
+def test_a_damaged_cache_is_compiled_anew(damaged, tmp_path):
+    assert python(KERNEL, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) == ["2.0", "0"]
+    [file] = tmp_path.rglob(damaged)
+    file.write_bytes(file.read_bytes()[:50])
+    for hits in "01":
+        assert python(KERNEL, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) == ["2.0", hits]
+
+
+def test_a_full_disk_or_other_options_lead_to_compiling(tmp_path):
+    full = "import os\ndef refuse(*_): raise OSError(28, 'No space')\nos.replace = refuse"
+    other = "from gaugekit._utils import jit\njit._OPTIONS['fastmath'] = False"
+    for first in (full, "", other):
+        assert python(first + KERNEL, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) == ["2.0", "0"]
+
+
+def test_a_numba_with_other_internals_is_used_the_public_way(tmp_path):
+    code = (
+        "import numba.core.dispatcher, numba.np.ufunc\ndel numba.core.caching.FunctionCache"
+        + KERNEL
+    )
+    for hits in "01":
+        assert python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) == ["2.0", hits]
 
 
 def test_threads_share_a_projection(rng):
@@ -127,15 +165,59 @@ def test_public_objects_pickle_and_describe_themselves(rng):
         assert len(repr(thing)) < 400
 
 
-@pytest.mark.parametrize("package", [gk, gaugekit_allorder, gaugekit_hierarchical])
-def test_public_signatures_are_documented_and_have_no_any(package):
-    pending = [getattr(package, name) for name in package.__all__]
+MODULES = [gk, gk.io, gk.plot, gk.linalg, gk.orders, gk.protocols, gk.registry, gk.testing]
+MODULES += [gk.datasets, gaugekit.sklearn, gaugekit_allorder, gaugekit_hierarchical]
+
+
+def public():
+    """Every public class, function, method and property."""
+    pending = [getattr(module, name) for module in MODULES for name in module.__all__]
     for thing in pending:
-        if inspect.ismodule(thing):
-            pending += [getattr(thing, name) for name in thing.__all__]
-        elif inspect.isclass(thing) and thing.__module__.startswith("gaugekit"):
-            assert inspect.getdoc(thing)
-            pending += [getattr(m, "fget", m) for m in vars(thing).values()]
-        elif inspect.isfunction(thing) and thing.__module__.startswith("gaugekit"):
-            assert inspect.getdoc(thing) or "." in thing.__qualname__
-            assert not re.search(r"\bAny\b", str(thing.__annotations__))
+        if getattr(thing, "__module__", "").startswith("gaugekit"):
+            if inspect.isclass(thing):
+                own = (m for name, m in vars(thing).items() if name[0] != "_" or name == "__init__")
+                pending += [
+                    getattr(m, "fget", getattr(m, "func", getattr(m, "__func__", m))) for m in own
+                ]
+            if inspect.isclass(thing) or inspect.isfunction(thing):
+                yield thing
+
+
+def test_public_annotations_resolve_and_use_only_public_aliases():
+    exported = {name for module in MODULES for name in module.__all__}
+    aliases = {
+        name
+        for path in Path(gk.__file__).parent.rglob("*.py")
+        for name in re.findall(
+            r"^ *(\w+)(?:: TypeAlias =| = Callable)", path.read_text("utf-8"), re.M
+        )
+    }
+    for thing in public():
+        typing.get_type_hints(thing)
+        hints = getattr(thing, "__annotations__", {})
+        words = set(re.findall(r"\w+", str([hints[name] for name in hints if name[0] != "_"])))
+        assert not words & (aliases - exported | {"Any"}), thing
+
+    def own(p: gk.DistributionLike | None, X: gk.MatrixLike, R: gk.Rows) -> gk.Over: ...
+
+    hints = typing.get_type_hints(own)
+    assert gk.Distribution in typing.get_args(hints["p"])
+    assert hints["R"] is csr_array
+
+
+def test_public_functions_describe_their_arguments():
+    for thing in public():
+        assert inspect.getdoc(thing) or "." in thing.__qualname__, thing
+        if inspect.isfunction(thing) and "." not in thing.__qualname__:
+            described = re.findall(r"\w+", inspect.getdoc(thing).partition("Parameters\n---")[2])
+            assert inspect.signature(thing).parameters.keys() <= set(described), thing
+
+
+def test_the_docstrings_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"gk": gk, "np": np, "Path": Path} | vars(gaugekit_hierarchical)
+    runner, finder = doctest.DocTestRunner(), doctest.DocTestFinder(recurse=False)
+    for thing in dict.fromkeys(public()):
+        for test in finder.find(thing, module=False, globs=names):
+            runner.run(test)
+    assert (runner.failures, runner.tries > 15) == (0, True)

@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
@@ -44,3 +45,17 @@ def test_it_equals_fit_and_can_be_cloned_and_pickled(rng):
     model = gk.fit(pairwise(SPACE), codes, y, weights=w, **options).model
     close(regressor.coef_, model.theta.T)
     close(regressor.predict(codes), model.predict(codes))
+
+
+def test_it_has_the_fitted_attributes_and_makes_gauges_from_the_data():
+    X = pd.DataFrame({"variant": ["AAA", "CAA", "ACA", "AAC", "AAG"]})
+    y, weights = [1.0, 2, 3, 4, 6], [1, 1, 1, 1, 4]
+    wild = GaugeRegressor("additive", gauge="wild-type", beta=0).fit(X, y)
+    assert (wild.n_features_in_, wild.feature_names_in_.tolist()) == (1, ["variant"])
+    assert wild.intercept_ == pytest.approx(1)
+    assert clone(wild).set_params(wild_type="CAA").fit(X, y).intercept_ == pytest.approx(2)
+    own = GaugeRegressor("additive", gauge="empirical", beta=0).fit(X["variant"], y, weights)
+    assert own.intercept_ == pytest.approx(np.average(y, weights=weights), abs=1e-4)
+    assert not hasattr(own, "feature_names_in_")
+    with pytest.raises(gk.InvalidInputError, match="give wild_type"):
+        wild.fit(["AA", "AC", "CA", "CC"], y[:4])

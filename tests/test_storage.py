@@ -10,6 +10,7 @@ import pytest
 
 import brute
 import gaugekit as gk
+import released
 from brute import SPACE, close
 from gaugekit_allorder import Equitable, Euclidean, Parametric
 from gaugekit_example import KmerCounts, Mutagenized
@@ -105,15 +106,32 @@ def test_version_1_opens():
     assert model.gauge.projection(model.embedding).contains(model.theta)
 
 
+def test_every_kind_of_version_1_opens_whole(path):
+    gk.registry.register_embedding("kmer-counts", KmerCounts, replace=True)
+    gk.registry.register_gauge("mutagenized", Mutagenized, replace=True)
+    for name, expected in released.models().items():
+        model = gk.load(Path(__file__).parent / f"stored/version-1/{name}.npz")
+        assert (repr(model), model.theta.dtype) == (repr(expected), expected.theta.dtype)
+        assert model.to_frame().columns.equals(expected.to_frame().columns)
+        assert model.to_frame().iloc[:, :2].equals(expected.to_frame().iloc[:, :2])
+        close(model.theta, expected.theta)
+        close(*(m.embedding.design(m.space.enumerate()).toarray() for m in (model, expected)))
+        if expected.gauge is not None:
+            close(*(gk.to_matrix(m.gauge.projection(m.embedding).P) for m in (model, expected)))
+        survives(model, path)
+    gk.registry.unregister_embedding("kmer-counts")
+    gk.registry.unregister_gauge("mutagenized")
+
+
 def newer(arrays):
-    header = json.loads(arrays["header"].tobytes()) | {"version": 2}
+    header = json.loads(arrays["header"].tobytes()) | {"version": 3}
     return {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (newer, "version is 2"),
+        (newer, "version is 3"),
         (lambda _: {"theta": np.array([print], object)}, "object array"),
         (lambda _: {"theta": np.zeros(3)}, "46 features"),
         (lambda arrays: {"array_3": arrays["array_3"] + 1}, "no hierarchy"),

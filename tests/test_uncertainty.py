@@ -14,24 +14,17 @@ from gaugekit_hierarchical import Hierarchical, WildType, ZeroSum, pairwise
 PAIRWISE = pairwise(SPACE)
 
 
-def refuse(*_):
-    raise gk.TooLargeError
-
-
-@pytest.mark.parametrize("way", ["factored", "sparse", "iterative"])
 @pytest.mark.parametrize("n", [3, 12, 40, 200])
-def test_determined_agrees_with_dense_algebra(embedding, n, way, rng, monkeypatch):
+def test_determined_agrees_with_dense_algebra(embedding, n, solver, rng):
     codes, w = SPACE.sample(n, rng=rng), np.arange(n) != 1
-    Z = brute.freedoms(brute.design(embedding, codes[w]))
-    fit = gk.fit(embedding, codes, rng.normal(size=n), gauge=ZeroSum(), beta=1, weights=w)
-    if way != "factored":
-        monkeypatch.setattr(openness, "_factored", refuse)
-    if way == "sparse":
-        monkeypatch.setattr(openness, "_SMALL", 0)
+    Z, y = brute.freedoms(brute.design(embedding, codes[w])), rng.normal(size=n)
+    fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), beta=1, weights=w, solver=solver)
+    lost = openness.open_directions(fit._data.rows, w, solver)  # the way where no other is quick
     region = Hierarchical(SPACE.region({"x": "*C", 54: "TG"}))
     for gauge in (ZeroSum(), WildType(codes[0]), region, Euclidean(), gk.PinnedGauge()):
         moved = np.abs(gauge.projection(embedding).fix(Z)).max(axis=1, initial=0)
         assert np.array_equal(fit.fix(gauge).determined, moved < 1e-9)
+        assert np.array_equal(lost.unmoved(gauge.projection(embedding)), moved < 1e-9)
 
 
 def test_determined_does_not_depend_on_units(rng):
@@ -49,8 +42,10 @@ def test_the_covariance_is_p_sigma_p_transposed(solver, own_metric, rng):
     X, metric = brute.design(PAIRWISE, codes), brute.random_metric(46, rng) if own_metric else None
     D = 0.7 * (metric if own_metric else np.diag(brute.orders(PAIRWISE) > 0))
     inverse = np.linalg.inv(X.T * w @ X + D)
-    fit = gk.fit(PAIRWISE, codes, y, gauge=ZeroSum(), beta=0.7, weights=w, metric=metric)
-    exact = solver == "direct"
+    fit = gk.fit(
+        PAIRWISE, codes, y, gauge=ZeroSum(), beta=0.7, weights=w, metric=metric, solver=solver
+    )
+    exact = solver.method == "direct"
     freedom = 60 - np.trace(X @ inverse @ X.T * w)
     close(
         fit.noise,
@@ -79,9 +74,9 @@ def test_a_very_precise_row_narrows_the_covariance_and_costs_no_digits(solver, w
     theta, inverse = theta + gain * (y[0] - X[0] @ theta), inverse - np.outer(gain, X[0] @ inverse)
     hold = {SPACE.decode(codes)[0]: y[0]} if weight == "held" else None
     w[0] = 0 if hold else weight
-    fit = gk.fit(PAIRWISE, codes, y, gauge=wild, beta=1, weights=w, hold=hold)
+    fit = gk.fit(PAIRWISE, codes, y, gauge=wild, beta=1, weights=w, hold=hold, solver=solver)
     close(fit.minimizer.theta, theta, 1e-7)
-    P, exact = gk.to_matrix(wild.projection(PAIRWISE).P), solver == "direct"
+    P, exact = gk.to_matrix(wild.projection(PAIRWISE).P), solver.method == "direct"
     errors = fit.standard_errors(1, 200)
     close(errors[1:], np.sqrt((P @ inverse @ P.T).diagonal()[1:]), 1e-7 if exact else 0.1)
     assert errors[0] == pytest.approx(slack**0.5, rel=0.2, abs=1e-12)
@@ -102,27 +97,30 @@ def test_the_summary_leaves_out_a_count_that_would_take_many_fits(rng):
 
 def test_95_percent_intervals_cover_the_truth(solver, rng):
     embedding, covered = pairwise(gk.SequenceSpace("ACG", 6)), []
-    for _ in range(40 if solver == "direct" else 12):
+    for _ in range(40 if solver.method == "direct" else 12):
         truth, codes = brute.random_model(embedding, rng), embedding.space.sample(300, rng=rng)
         w = rng.uniform(0.5, 2, 300)
         y = truth.predict(codes) + 1.5 * rng.normal(size=300) / np.sqrt(w)
-        fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), beta=1.5**2, weights=w)
+        fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), beta=1.5**2, weights=w, solver=solver)
         error = fit.model.theta - truth.fix(ZeroSum()).theta
         covered.append(np.abs(error) < 1.96 * fit.standard_errors())
     print(f"coverage {np.mean(covered):.3f}")
     assert 0.93 < np.mean(covered) < 0.97
 
 
-@pytest.mark.usefixtures("solver")
-def test_without_a_penalty_open_parameters_have_no_posterior(rng):
+def test_without_a_penalty_open_parameters_have_no_posterior(solver, rng):
     codes = np.repeat(SPACE.enumerate()[:14], 2, axis=0)
-    fit = gk.fit(PAIRWISE, codes, rng.normal(size=(28, 2)), gauge=WildType("B*ZT"), beta=0)
+    fit = gk.fit(
+        PAIRWISE, codes, rng.normal(size=(28, 2)), gauge=WildType("B*ZT"), beta=0, solver=solver
+    )
     assert 0 < fit.determined.sum() < 46
     assert np.array_equal(np.isfinite(fit.standard_errors(samples=3)).all(axis=1), fit.determined)
     assert np.array_equal(fit.penalty_dependence(4) < 1e-6, fit.determined)
     with pytest.raises(gk.InvalidInputError, match="no posterior"):
         fit.sample(2)
-    exact = gk.fit(PAIRWISE, codes[::2], rng.normal(size=14), gauge=ZeroSum(), beta=0)
+    exact = gk.fit(
+        PAIRWISE, codes[::2], rng.normal(size=14), gauge=ZeroSum(), beta=0, solver=solver
+    )
     with pytest.raises(gk.InvalidInputError, match="as noise"):
         exact.standard_errors()
 

@@ -4,26 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Generic, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gaugekit._checks import real_array, whole_number
-from gaugekit._types import FloatArray, IntArray, Value
-from gaugekit.analysis.averaging import Averaging, Over, Subject, resolve
+from gaugekit._utils.checks import real_array, whole_number
+from gaugekit._utils.types import FloatArray, IntArray, Value
+from gaugekit.analysis.subject import Over, Subject, resolve
 from gaugekit.analysis.variance import variance_components
-from gaugekit.distribution import Distribution, DistributionLike
-from gaugekit.errors import InvalidInputError
+from gaugekit.core import averages
+from gaugekit.core.layout import Layout
+from gaugekit.core.protocols import JointDistribution
+from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
+from gaugekit.embeddings.patterns.tables import TableLayout
+from gaugekit.errors import Argument, ConvergenceError, InvalidInputError
 from gaugekit.fitting.fit import fit
 from gaugekit.fitting.result import Fit
-from gaugekit.hierarchy import Hierarchy
-from gaugekit.library import Library
-from gaugekit.model import Model, adopt, as_value
-from gaugekit.onehot.embedding import OneHotEmbedding
-from gaugekit.onehot.tables import TableLayout
-from gaugekit.space import SequenceSpace
+from gaugekit.gauges.averaging import AveragingGauge
+from gaugekit.linalg.conjugate import Diagonal, conjugate_gradients
+from gaugekit.models.model import Model, adopt, as_value
+from gaugekit.sequences.distribution import Distribution, DistributionLike
+from gaugekit.sequences.hierarchy import Hierarchy
+from gaugekit.sequences.space import SequenceSpace
 
 _BUDGET = 200_000  # sequences that a black box scores by default
 
@@ -55,19 +59,58 @@ class Approximation(Generic[Value]):
 def additive_approximation(model: Subject[Value], p: Over = None) -> Approximation[Value]:
     """Return the additive model nearest to `model` under `p`, with its R² there.
 
-    `p` has the default of `variance_components`.
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit` with one parameter per pattern.
+    p
+        What to average over, as in `variance_components`.
+
+    Returns
+    -------
+    Approximation
     """
-    model, p = resolve(model, p, "additive_approximation")
-    if isinstance(p, Library):  # its orders correlate, so truncating would not be best
-        f, additive = model.predict(p.codes), model.truncate(1).embedding
-        best = fit(additive, p.codes, f, gauge=Averaging(p), beta=0, weights=p.weights).model
-        low = cast("Model[Value]", best)
-        total = p.weights @ (f - p.weights @ f) ** 2
-        missed = p.weights @ (f - low.predict(p.codes)) ** 2
-    else:
-        shares, low = variance_components(model, p).by_order, model.fix(Averaging(p)).truncate(1)
-        total, missed = shares.sum(axis=0), shares[2:].sum(axis=0)
+    model, layout, p = resolve(model, p, "additive_approximation")
+    shares, gauge = variance_components(model, p).by_order, AveragingGauge(p)
+    total, missed = shares.sum(axis=0), shares[2:].sum(axis=0)
+    if averages.independent_sites(p, layout.space) is not None:
+        low = model.fix(gauge).truncate(1)
+    else:  # its orders correlate, so truncating would not be best
+        low, explained = _regressed(model, layout, p)
+        low, missed = low.fix(gauge), np.maximum(total - explained, 0)
     return Approximation(low, cast(Value, as_value(total)), cast(Value, as_value(missed)))
+
+
+def _regressed(
+    model: Model[Value], layout: Layout, p: JointDistribution
+) -> tuple[Model[Value], FloatArray]:
+    """Return the least-squares additive model of f, and its variance."""
+    additive, theta = (
+        TableLayout(layout.hierarchy.truncate(1)),
+        model.theta.reshape(layout.size, -1),
+    )
+    theta, mean = theta.astype(np.float64), averages.frequencies(p, layout) @ theta
+    theta[0] -= mean
+    shared = np.concatenate(
+        [layout.index(*layout.patterns(k)) for k in range(len(additive.levels))]
+    )
+    targets, means = averages.moments(p, layout, theta)[shared], averages.frequencies(p, additive)
+
+    def covariances(x: FloatArray) -> FloatArray:
+        return averages.moments(p, additive, x[:, None])[:, 0] - means * (means @ x)
+
+    scaled = Diagonal(np.divide(1, means, np.zeros_like(means), where=means > 0))
+    best = np.zeros_like(targets.T, order="C")
+    for x, b, size in zip(best, targets.T, np.abs(model.theta).max(axis=0).flat, strict=True):
+        # Where f has no additive part, b is rounding error, and no step should follow that.
+        goal = max(1e-20 * np.sum(scaled.weights * b**2), 1e-26 * float(size) ** 2)
+        steps = conjugate_gradients(covariances, np.zeros(len(x)), scaled, x, b.copy())
+        if all(rho > goal for rho in islice(steps, 10 * len(x))):
+            raise ConvergenceError("The sites are so dependent that no additive model was found.")
+    explained = np.sum(best.T * targets, axis=0).reshape(model.theta.shape[1:])
+    best[:, 0] += mean - best @ means
+    low = best.T.reshape(-1, *model.theta.shape[1:]).copy()
+    return adopt(additive.embedding(), low, None, model.phenotypes), explained
 
 
 def approximate(
@@ -80,12 +123,31 @@ def approximate(
     batch_size: int = 4096,
     seed: int = 0,
 ) -> Approximation:
-    """Return the model of up to `order` that is nearest to a black box under `p`.
+    """Return the low-order model that is nearest to a black box.
 
-    `function` returns a number for each of up to `batch_size` strings. A region of at most `n`
-    sequences is enumerated, and the model is exact; otherwise it is fitted to `n` drawn from `p`.
-    `n` is 200,000 by default, or 5 per free parameter if that is more. The model's space has only
-    the characters that `p` allows, since no other sequence is scored.
+    Parameters
+    ----------
+    function
+        Returns a number for each of up to `batch_size` strings.
+    space
+        The sequences.
+    p
+        The probabilities at each site. Uniform by default.
+    order
+        The most sites that an orbit may have.
+    n
+        A region of at most so many sequences is enumerated, and the model is exact. A larger one is
+        sampled so many times. By default 200,000, or 5 per free parameter if that is more.
+    batch_size
+        The most strings in one call.
+    seed
+        Of the sample.
+
+    Returns
+    -------
+    Approximation
+        Its model's space has only the characters that `p` allows, since no other sequence is
+        scored.
     """
     whole = space.distribution(p)
     allowed = [np.array(a, object)[row > 0] for a, row in zip(space.alphabets, whole, strict=True)]
@@ -94,7 +156,7 @@ def approximate(
     hierarchy = (
         Hierarchy.up_to_order(region, order) if varied.all() else _on_sites(region, varied, order)
     )
-    embedding = OneHotEmbedding(TableLayout(hierarchy), f"{order}-order")
+    embedding = TableLayout(hierarchy).embedding()
     rank = embedding.layout.rank
     n = max(_BUDGET, 5 * rank) if n is None else whole_number(n, "n", 1)
     if region.n_sequences <= n:
@@ -102,12 +164,13 @@ def approximate(
         return _exact(embedding, p, codes, _scores(function, region, codes, batch_size))
     if n <= rank:
         raise InvalidInputError(
-            f"n is {n:,}, but the model has {rank:,} free parameters; give several times as many, "
-            "or a lower order."
+            Argument("n"),
+            f" is {n:,}, but the model has {rank:,} free parameters; give several times as many, "
+            "or a lower order.",
         )
     codes = region.sample(n, p, seed)
     f = _scores(function, region, codes, batch_size)
-    fitted = fit(embedding, codes, f, gauge=Averaging(p), beta=0)
+    fitted = fit(embedding, codes, f, gauge=AveragingGauge(p), beta=0)
     return Approximation(fitted.model, float(f.var(ddof=1)), fitted.noise**2, fitted)
 
 
@@ -132,7 +195,7 @@ def _exact(
         embedding.counts(codes, weights * (f - mean)) / layout.product(p.table), p.table, -1
     )
     theta[0] = mean
-    model: Model = adopt(embedding, theta, Averaging(p))
+    model: Model = adopt(embedding, theta, AveragingGauge(p))
     missed = weights @ (f - model.predict(codes)) ** 2
     return Approximation(model, float(weights @ (f - mean) ** 2), float(missed))
 
@@ -146,13 +209,16 @@ def _scores(
         values = real_array(function(batch.copy()), "The result of function")
         if values.shape not in ((len(batch),), (len(batch), 1)):
             raise InvalidInputError(
-                f"function returned shape {values.shape} for {len(batch)} sequences; return one "
-                "number for each."
+                Argument("function"),
+                f" returned shape {values.shape} for {len(batch)} sequences; return one "
+                "number for each.",
             )
-        for i in np.flatnonzero(~np.isfinite(values))[:1]:
+        if not np.isfinite(values).all():
+            i = int(np.isfinite(values).argmin())
             raise InvalidInputError(
-                f"function returned {values.flat[i]} for {batch[i]!r}; return a finite number, or "
-                "leave that sequence out of the region."
+                Argument("function"),
+                f" returned {values.flat[i]} for {batch[i]!r}; return a finite number, or "
+                "leave that sequence out of the region.",
             )
         scores[start : start + size] = values.ravel()
     return scores

@@ -7,62 +7,81 @@ from typing import cast
 
 import numpy as np
 
-from gaugekit._checks import whole_number
-from gaugekit._types import Pattern, Position, Value
-from gaugekit.analysis.averaging import Averaging, Over, Subject, resolve
-from gaugekit.errors import InvalidInputError
-from gaugekit.library import Library
-from gaugekit.model import Model, adopt, as_value
-from gaugekit.onehot.embedding import OneHotEmbedding
-from gaugekit.onehot.layout import layout_of
-from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
+from gaugekit._utils.checks import whole_number
+from gaugekit._utils.types import Pattern, Position, Value
+from gaugekit.analysis.subject import Over, Subject, resolve
+from gaugekit.core import averages
+from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
+from gaugekit.gauges.averaging import AveragingGauge
+from gaugekit.models.model import Model, adopt, as_value
 
 
 def conditional_mean(model: Subject[Value], pattern: Pattern, p: Over = None) -> Value:
     """Return the mean of f over the sequences from `p` that match `pattern` (Claim 22).
 
-    The pattern's sites are clamped, so a product p may give its characters probability 0. `p` has
-    the default of `variance_components`.
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit` with one parameter per pattern.
+    pattern
+        ``{position: character}``. Its sites are clamped, so a product p may give its characters
+        probability 0.
+    p
+        What to average over, as in `variance_components`.
+
+    Returns
+    -------
+    float or ndarray
     """
-    model, p = resolve(model, p, "conditional_mean")
-    codes = model.space.encode_pattern(pattern)
-    if isinstance(p, Library):
-        match = (p.codes[:, list(codes)] == list(codes.values())).all(axis=1) & (p.weights > 0)
-        if not match.any():
-            raise InvalidInputError(
-                f"No sequence of the library matches pattern {dict(pattern)}; give a p with "
-                "independent sites, such as its frequencies."
-            )
-        mean = np.average(model.predict(p.codes[match]), 0, p.weights[match])
-    else:
-        table = p.table.copy()
-        for site, character in codes.items():
-            table[site] = np.arange(table.shape[1]) == character
-        mean = SweepProjection(model.embedding, hierarchical_q(table)).fix(model.theta)[0].copy()
-    return cast(Value, as_value(mean))
+    model, layout, p = resolve(model, p, "conditional_mean")
+    matching = averages.given(p, layout.space, layout.space.encode_pattern(pattern))
+    mean = np.einsum("m,m...->...", averages.frequencies(matching, layout), model.theta)
+    return cast(Value, as_value(mean.astype(model.theta.dtype)))
 
 
 def order_component(model: Subject[Value], order: int, p: Over = None) -> Model[Value]:
-    """Return the part of f at one order, in p's hierarchical gauge. These parts sum to f."""
-    model, p = resolve(model, p, "order_component")
-    gauge = Averaging(p)
-    orders = OneHotEmbedding(layout_of(model.embedding, "order_component")).feature_orders()
+    """Return the part of f at one order, in p's hierarchical gauge. These parts sum to f.
+
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit` with one parameter per pattern.
+    order
+        The number of sites in each of its terms.
+    p
+        What to average over, as in `variance_components`.
+
+    Returns
+    -------
+    Model
+    """
+    model, layout, p = resolve(model, p, "order_component")
+    gauge = AveragingGauge(p)
     theta = gauge.projection(model.embedding).fix(model.theta)
-    theta[orders != whole_number(order, "order", 0)] = 0
+    theta[OneHotEmbedding(layout).feature_orders() != whole_number(order, "order", 0)] = 0
     return adopt(model.embedding, theta, gauge, model.phenotypes)
 
 
 def orbit_component(
     model: Subject[Value], orbit: Iterable[Position], p: Over = None
 ) -> Model[Value]:
-    """Return the part of f at one set of positions, in p's hierarchical gauge."""
-    model, p = resolve(model, p, "orbit_component")
-    gauge, sites = Averaging(p), sorted(model.space.sites(orbit))
-    theta = np.zeros_like(model.theta)
-    if found := layout_of(model.embedding, "orbit_component").locate(sites):
-        cells = np.indices(model.space.sizes[sites].tolist())
-        index = found[0] + sum(
-            stride * codes for stride, codes in zip(found[1], cells, strict=True)
-        )
+    """Return the part of f at one set of positions, in p's hierarchical gauge.
+
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit` with one parameter per pattern.
+    orbit
+        The positions.
+    p
+        What to average over, as in `variance_components`.
+
+    Returns
+    -------
+    Model
+    """
+    model, layout, p = resolve(model, p, "orbit_component")
+    gauge, theta = AveragingGauge(p), np.zeros_like(model.theta)
+    if (index := layout.table_at(sorted(model.space.sites(orbit)))) is not None:
         theta[index] = gauge.projection(model.embedding).fix(model.theta)[index]
     return adopt(model.embedding, theta, gauge, model.phenotypes)

@@ -6,30 +6,45 @@ from typing import cast
 
 import numpy as np
 
-from gaugekit._checks import whole_number
-from gaugekit._types import BoolArray, FloatArray, Position, Value
-from gaugekit.analysis.averaging import Averaging, Over, Subject, model_of, resolve
-from gaugekit.design import feature_orders
+from gaugekit._utils.checks import whole_number
+from gaugekit._utils.types import FloatArray, Position, Value
+from gaugekit.analysis.subject import Over, Subject, model_of, resolve
+from gaugekit.core import averages
+from gaugekit.core.abilities import feature_orders, find_layout, layout_of
+from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
 from gaugekit.fitting.result import Fit
-from gaugekit.library import Library
-from gaugekit.model import Model, as_value
-from gaugekit.onehot.embedding import OneHotEmbedding
-from gaugekit.onehot.layout import layout_of
+from gaugekit.gauges.averaging import AveragingGauge
+from gaugekit.models.model import Model, as_value
 
 
 def strongest_effects(
     model: Subject[Value], n: int = 10, p: Over = None, *, order: int | None = None
 ) -> list[tuple[dict[Position, str], Value]]:
-    """Return the `n` patterns with the largest parameters, largest first.
+    """Return the patterns with the largest parameters, largest first.
 
-    They are the model's own parameters, or those in the hierarchical gauge for `p` if that is
-    given. A model with no gauge is read in the zero-sum gauge. Left out are the constant, zeros,
-    patterns of probability 0, those that a `Fit` has no measurement of, and other orders than
-    `order`. A batch is ranked by its mean.
+    Left out are the constant, zeros, patterns of probability 0, and those that a `Fit` has no
+    measurement of. A batch is ranked by its mean.
+
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit` with one parameter per pattern.
+    n
+        How many.
+    p
+        If given, the parameters are those of its hierarchical gauge, and else the model's own. A
+        model with no gauge is read in the zero-sum gauge.
+    order
+        The only order to look at.
+
+    Returns
+    -------
+    list
+        Of (pattern, value).
     """
     embedding = OneHotEmbedding(layout_of(model_of(model).embedding, "strongest_effects"))
     if p is not None or model.gauge is None:
-        model = model.fix(Averaging(resolve(model, p, "strongest_effects")[1]))
+        model = model.fix(AveragingGauge(resolve(model, p, "strongest_effects")[2]))
     return [
         (embedding.pattern(i), cast(Value, as_value(model_of(model).theta[i])))
         for i in largest_parameters(model, whole_number(n, "n", 0), order)
@@ -46,8 +61,9 @@ def largest_parameters(subject: Subject[Value], n: int, order: int | None = None
         wanted &= orders == whole_number(order, "order", 1)
     if isinstance(subject, Fit):
         wanted &= subject.seen
-    if hasattr(embedding, "layout") and hasattr(model.gauge, "distribution"):
-        wanted &= _possible(model)
+    layout = find_layout(embedding)
+    if layout and (p := averages.gauge_distribution(model.gauge, layout.space)) is not None:
+        wanted &= averages.possible(p, layout)
     sizes[~wanted] = -1
     top = np.sort(np.argpartition(-sizes, min(n, len(sizes) - 1))[:n])
     return [int(i) for i in top[np.argsort(-sizes[top], kind="stable")] if wanted[i]]
@@ -56,15 +72,21 @@ def largest_parameters(subject: Subject[Value], n: int, order: int | None = None
 def shown_parameters(model: Model[Value]) -> FloatArray:
     """Return θ, or a batch's mean, less the rounding error that would be ranked or scaled up."""
     theta = model.theta if model.theta.ndim == 1 else model.theta.mean(axis=1)
-    if not hasattr(model.embedding, "layout"):  # its features' units may differ by any factor
+    if find_layout(model.embedding) is None:  # its features' units may differ by any factor
         return theta
     sizes = np.abs(theta)
     return np.where(sizes > max(1e-12, 4 * np.finfo(theta.dtype).eps) * sizes.max(), theta, 0)
 
 
-def _possible(model: Model[Value]) -> BoolArray:
-    """Return the patterns to which the gauge's p gives some probability."""
-    p = resolve(model, None, "strongest_effects")[1]
-    if isinstance(p, Library):
-        return p.frequencies(model.embedding) > 0
-    return layout_of(model.embedding, "strongest_effects").product(np.sign(p.table)) > 0
+def reference_sequence(model: Model[Value]) -> str | None:
+    """Return the sequence that the gauge measures effects from, as a wild-type gauge does."""
+    if model.gauge is None or find_layout(model.embedding) is None:
+        return None
+    space, batch = model.space, tuple(range(1, model.theta.ndim))
+    if any(model.table(at).any(axis=batch).all() for at in space.positions):
+        return None
+    # Those zeros are the gauge's only if it puts them in any other model too.
+    anything = np.random.default_rng(0).uniform(1, 2, len(model.theta))
+    fixed: Model = Model(model.embedding, anything).fix(model.gauge)
+    zeros = [np.flatnonzero(fixed.table(at) == 0) for at in space.positions]
+    return space.decode(np.transpose(zeros))[0] if set(map(len, zeros)) == {1} else None

@@ -7,26 +7,26 @@ from typing import Generic, cast
 
 import numpy as np
 
-from gaugekit._types import FloatArray, Orbit, Position, Value
-from gaugekit.analysis.averaging import Averaging, Over, Subject, resolve
-from gaugekit.distribution import Distribution
-from gaugekit.hierarchy import Hierarchy
-from gaugekit.library import Library
-from gaugekit.model import as_value
-from gaugekit.onehot.embedding import OneHotEmbedding
-from gaugekit.onehot.layout import layout_of
+from gaugekit._utils.types import FloatArray, Orbit, Position, Value
+from gaugekit.analysis.subject import Over, Subject, resolve
+from gaugekit.core import averages
+from gaugekit.core.layout import Layout
+from gaugekit.core.protocols import JointDistribution
+from gaugekit.gauges.averaging import AveragingGauge
+from gaugekit.models.model import as_value
+from gaugekit.sequences.hierarchy import Hierarchy
 
 
 class VarianceComponents(Generic[Value]):
     """The variance of f over sequences drawn from `p`, split among a model's orbits."""
 
-    p: Distribution | Library
+    p: JointDistribution
     """The distribution that was used."""
     by_order: FloatArray
     """The variance at each order, which is 0 at order 0."""
 
     def __init__(
-        self, hierarchy: Hierarchy, shares: list[FloatArray], p: Distribution | Library
+        self, hierarchy: Hierarchy, shares: list[FloatArray], p: JointDistribution
     ) -> None:
         self.p, self._hierarchy, self._shares = p, hierarchy, shares
         self.by_order = np.array([level.sum(axis=0, dtype=np.float64) for level in shares])
@@ -60,34 +60,48 @@ class VarianceComponents(Generic[Value]):
 
 
 def variance_components(model: Subject[Value], p: Over = None) -> VarianceComponents[Value]:
-    """Return the variance of f under `p` by order, orbit and site (Claims 23 and 24).
+    """Return the variance of f by order, orbit and site (Claims 23 and 24).
 
-    `p` defaults to the one given to the model's `Hierarchical` or `Empirical` gauge. Otherwise a
-    `Fit` is averaged over its measured sequences, and a `Model` over all. In a `Library` orbits
-    correlate, so each one's share is its covariance with f over the library's sequences. The
-    shares still sum to the variance, but may be negative.
+    Unless p's sites are independent, orbits correlate, so each one's share is its covariance with
+    f. The shares still sum to the variance, but may be negative.
+
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit` with one parameter per pattern.
+    p
+        What to average over. By default the distribution of the model's gauge, such as
+        `Hierarchical` or `Empirical`. Otherwise a `Fit` is averaged over its measured sequences,
+        and a `Model` over all.
+
+    Returns
+    -------
+    VarianceComponents
+
+    Examples
+    --------
+    >>> model = gk.Model(additive(gk.SequenceSpace("AC", 2)), [0, 0, 2, 0, 4])
+    >>> gk.variance_components(model).by_site
+    {0: 1.0, 1: 4.0}
     """
-    model, p = resolve(model, p, "variance_components")
-    layout = layout_of(model.embedding, "variance_components")
-    fixed = Averaging(p).projection(model.embedding).fix(model.theta)
+    model, layout, p = resolve(model, p, "variance_components")
+    fixed = AveragingGauge(p).projection(model.embedding).fix(model.theta)
     fixed[0] = 0
     scratch = np.ascontiguousarray(fixed).reshape(layout.size, -1)
-    if isinstance(p, Library):
-        shares = _covariances(OneHotEmbedding(layout), scratch, p)
+    if (table := averages.independent_sites(p, layout.space)) is None:
+        shares = _covariances(layout, scratch, p)
     else:
-        shares = layout.sum_squares(scratch, p.table)
+        shares = layout.sum_squares(scratch, table)
     shape = (-1, *model.theta.shape[1:])
     return VarianceComponents(layout.hierarchy, [level.reshape(shape) for level in shares], p)
 
 
-def _covariances(embedding: OneHotEmbedding, theta: FloatArray, p: Library) -> list[FloatArray]:
+def _covariances(layout: Layout, theta: FloatArray, p: JointDistribution) -> list[FloatArray]:
     """Return cov(f_U, f) for each orbit, by order. This overwrites `theta`."""
-    f = embedding.predict(theta, p.codes)
-    for column, centred in zip(theta.T, (f - p.weights @ f).T, strict=True):
-        column *= embedding.counts(p.codes, p.weights * centred)
+    theta *= averages.covariances(p, layout, theta)
     shares: list[FloatArray] = []
-    for order, orbits in enumerate(embedding.hierarchy.levels):
+    for order, orbits in enumerate(layout.hierarchy.levels):
         shares.append(np.empty((len(orbits), theta.shape[1])))
-        for rows, index in embedding.layout.tables(order):
+        for rows, index in layout.tables(order):
             shares[-1][rows] = theta[index.reshape(len(rows), -1)].sum(axis=1)
     return shares

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -24,21 +23,16 @@ from gaugekit.cli.options import (
 from gaugekit.cli.outputs import Outputs
 from gaugekit.cli.predict import predict
 
-_ARGUMENTS = re.compile(
-    r"(?<= )(\w+_columns?|wild_type|first_position|"
-    r"(?<=as )(noise|alphabet)|(?<=with )(sheet|where|pool))\b"
-)
 
-
-def _with_flags(message: str, command: click.Command | None) -> str:
+def _with_flags(error: gk.GaugekitError, command: click.Command | None) -> gk.GaugekitError:
     """Word the library's arguments as the command's flags."""
     flags = {flag for option in command.params for flag in option.opts} if command else set()
 
-    def as_flag(name: re.Match[str]) -> str:
-        flag = "--" + name[0].replace("_", "-")
-        return flag if flag in flags else name[0]
+    def as_flag(argument: gk.Argument) -> gk.Argument | str:
+        flag = "--" + argument.name.replace("_", "-")
+        return flag if flag in flags else argument
 
-    return _ARGUMENTS.sub(as_flag, message)
+    return error.reworded(as_flag)
 
 
 class _Commands(click.Group):
@@ -47,9 +41,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:  # click ends quietly
             raise
-        except (gk.GaugekitError, OSError, ModuleNotFoundError) as error:
+        except gk.GaugekitError as error:
             command = self.get_command(ctx, ctx.invoked_subcommand or "")
-            raise click.ClickException(_with_flags(str(error), command)) from error
+            raise click.ClickException(str(_with_flags(error, command))) from error
+        except (OSError, ModuleNotFoundError) as error:
+            raise click.ClickException(str(error)) from error
         except MemoryError as error:
             raise click.ClickException(
                 "The memory ran out; use a smaller model, or a machine with more."
@@ -138,6 +134,8 @@ def plugins() -> None:
         "Models": (gk.registry.embeddings, gk.registry.describe_embedding),
         "Gauges": (gk.registry.gauges, gk.registry.describe_gauge),
     }
+    if gk.registry.distributions():
+        groups["Distributions"] = (gk.registry.distributions, gk.registry.describe_distribution)
     for title, (names, describe) in groups.items():
         click.echo(f"{title}:")
         for name in names():

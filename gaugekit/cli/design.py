@@ -10,11 +10,14 @@ import numpy as np
 import gaugekit as gk
 from gaugekit.cli import choices
 from gaugekit.io import Measurements
-from gaugekit.scans import is_scan, mutated_together
+from gaugekit.sequences.scans import is_scan, mutated_together
 
 
 class Design:
     """The shape of a table's library."""
+
+    space: gk.SequenceSpace
+    scan: bool
 
     def __init__(self, data: Measurements) -> None:
         self.space = space = data.space

@@ -113,6 +113,7 @@ def fit(
         embedding, words = design.embedding(model_option, hold is not None)
     else:
         embedding, words = choices.embedding(model, model_option, read.space), model
+    outputs.check_storable(embedding, gauge)
     notes.append(f"Model: {words}")
     if wild_type_value == "fit" and design.extrapolates:
         notes.append("The wild type's value is extrapolated; any error in it shifts every effect.")

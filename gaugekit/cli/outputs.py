@@ -17,7 +17,7 @@ import gaugekit as gk
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gaugekit._types import BoolArray
+    from gaugekit._utils.types import BoolArray
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Outputs:
 
     def check(self, *inputs: Path | None, native: bool = True) -> None:
         """Refuse a bad destination before any work is done."""
-        from gaugekit._files import require_writable, suffix
+        from gaugekit._utils.files import require_writable, suffix
         from gaugekit.io.writing import KINDS
 
         taken = [path for path in inputs if path is not None]
@@ -58,6 +58,13 @@ class Outputs:
     def has_table(self) -> bool:
         return not self.files or not all(map(_is_native, self.files))
 
+    def check_storable(self, embedding: gk.Embedding, gauge: gk.Gauge) -> None:
+        """Refuse a model that a native file cannot hold, before it is fitted."""
+        if any(map(_is_native, self.files)):
+            from gaugekit.storage.comparison import require_storable
+
+            require_storable(embedding, gauge)
+
     def say(self, text: object) -> None:
         click.echo(text, err=not self.files)
 
@@ -73,13 +80,13 @@ class Outputs:
             self._write_tables(result.to_frame(), result.embedding)
 
     def write_fit(
-        self, fit: gk.Fit, uncertainty: bool = False, noise: float | None = None
+        self, fit: gk.Fit[gk.Value], uncertainty: bool = False, noise: float | None = None
     ) -> gk.FloatArray | None:
         """Write a fit, and return its standard errors if they are asked for.
 
         The model comes first. Should a further column fail, the table is written without it.
         """
-        from gaugekit.frames import parameter_frame
+        from gaugekit.models.frames import parameter_frame
 
         self._save(fit.model)
         model, columns = fit.model, {"value": fit.model.theta}
@@ -99,14 +106,14 @@ class Outputs:
                 self._write_tables(frame, model.embedding)
         return errors
 
-    def _save(self, model: gk.Model) -> None:
+    def _save(self, model: gk.Model[gk.Value]) -> None:
         for path in filter(_is_native, self.files):
             gk.save(model, path)
             self.say(f"Wrote {path}")
 
     def _write_tables(self, frame: pd.DataFrame, embedding: gk.Embedding | None = None) -> None:
-        from gaugekit.frames import with_every_site
         from gaugekit.io.writing import write_frame
+        from gaugekit.models.frames import with_every_site
 
         frame = frame if embedding is None else with_every_site(frame, embedding)
         if not self.files:
@@ -117,7 +124,7 @@ class Outputs:
 
     def write_report(
         self,
-        result: gk.Model | gk.Fit,
+        result: gk.AnySubject,
         title: str,
         notes: str,
         gauges: Mapping[str, gk.Gauge] | None = None,

@@ -39,21 +39,16 @@ def predict(
     """
     outputs = Outputs((output,) if output else ())
     outputs.check(model, sequences, native=False)
+    from gaugekit.analysis.effects import reference_sequence
     from gaugekit.io.queries import read_queries
+    from gaugekit.models.frames import value_columns
 
     of_model = None if ".xlsx" in map(str.lower, sequences.suffixes) else sheet
     scorer = gk.io.read_model(model, alphabet=choices.alphabet(alphabet), sheet=of_model)
-    if wild_type is None and (own := getattr(scorer.gauge, "sequence", None)) is not None:
-        [wild_type] = scorer.space.decode([own])
+    wild_type = wild_type or reference_sequence(scorer)
     queries = read_queries(sequences, scorer.space, sequence_column, wild_type, sheet)
     values = {"prediction": scorer.predict(queries.sequences)}
     if queries.wild_type is not None:
         values["difference"] = values["prediction"] - scorer.predict([queries.wild_type])
-    added: dict[str, object] = {"sequence": queries.sequences}
-    for name, array in values.items():
-        if array.ndim == 1:
-            added[name] = array
-        else:
-            labelled = zip(scorer.phenotypes or range(array.shape[1]), array.T, strict=True)
-            added |= {f"{name}_{label}": column for label, column in labelled}
+    added = {"sequence": queries.sequences, **value_columns(values, scorer.phenotypes)}
     outputs.write(queries.beside(added))

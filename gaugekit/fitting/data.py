@@ -9,14 +9,34 @@ from reprlib import repr as brief
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gaugekit._checks import checked_values, real_array, require_finite, row_weights
-from gaugekit._types import FloatArray, Indices, Sequences
-from gaugekit.errors import InvalidInputError
+from gaugekit._utils.checks import (
+    checked_values,
+    count,
+    real_array,
+    require_finite,
+    require_memory,
+    row_weights,
+)
+from gaugekit._utils.types import FloatArray, Indices, Sequences
+from gaugekit.core.abilities import (
+    checked_design,
+    design_operator,
+    feature_orders,
+    find_layout,
+    rounding,
+    stacked_design,
+)
+from gaugekit.core.embedding import Embedding
+from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.fitting.noise import Noise
 from gaugekit.fitting.openness import Openness
 from gaugekit.fitting.problem import MAX_HEAVY
-from gaugekit.fitting.rows import MeasuredRows, measured_rows
-from gaugekit.protocols import Embedding
+from gaugekit.fitting.rows.base import MeasuredRows
+from gaugekit.fitting.rows.matrix import MatrixRows
+from gaugekit.fitting.rows.operator import OperatorRows
+from gaugekit.fitting.rows.patterns import PatternRows
+from gaugekit.fitting.solvers.solver import Solver
+from gaugekit.sequences.scans import is_scan, site_frequencies
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +52,7 @@ class Data:
     noises: list[Noise]
     """One per phenotype. They differ at most in their errors."""
     openness: Openness
+    solver: Solver
 
     @property
     def noise(self) -> Noise:
@@ -45,12 +66,19 @@ def checked_data(
     weights: ArrayLike | None,
     errors: ArrayLike | None,
     hold: Mapping[str, ArrayLike] | None,
+    solver: Solver,
 ) -> Data:
     """Return the arguments of `fit` as data that share no memory with them."""
+    if not isinstance(solver, Solver):
+        raise InvalidInputError(
+            Argument("solver"), f" is {solver!r}; give one such as Solver('iterative')."
+        )
     space = embedding.space
     codes = space.encode(sequences)
     if not len(codes):
-        raise InvalidInputError("sequences is empty; give at least one measured sequence.")
+        raise InvalidInputError(
+            Argument("sequences"), " is empty; give at least one measured sequence."
+        )
     codes = codes.astype(np.uint8 if space.sizes.max() <= 256 else np.int32)
     n, values = len(codes), checked_values(y, len(codes))
     relative, shape = row_weights(weights, n), values.shape[1:]
@@ -66,7 +94,35 @@ def checked_data(
     if known is not None:
         noises = [Noise(np.pad(own, after, constant_values=1), relative, held) for own in known]
     rows = measured_rows(embedding, codes)
-    return Data(codes, rows, Y, shape, noises, Openness(rows, (relative > 0) | held))
+    return Data(
+        codes, rows, Y, shape, noises, Openness(rows, (relative > 0) | held, solver), solver
+    )
+
+
+def measured_rows(embedding: Embedding, codes: Indices) -> MeasuredRows:
+    """Return the rows of `codes`, which must not change afterwards, in the form that is fastest."""
+    m = embedding.n_features
+    require_memory(120 * m, f"A fit of {count(m)} parameters", "use a smaller model")
+    frequencies = site_frequencies(embedding.space, codes)
+    reference = frequencies.argmax(axis=1)
+    scan = is_scan(frequencies, reference)
+    rows: MeasuredRows
+    if (layout := find_layout(embedding)) is not None:
+        rows = PatternRows(layout, codes, reference)
+    else:
+        rows = _own_rows(embedding, codes)
+        if scan:
+            rows.mutant_features = checked_design(embedding, reference[None]).toarray()[0] == 0
+    rows.is_scan = scan
+    return rows
+
+
+def _own_rows(embedding: Embedding, codes: Indices) -> MeasuredRows:
+    encoded = embedding.space.encode(codes)
+    if (X := design_operator(embedding, encoded)) is not None:
+        return OperatorRows(embedding, codes, X)
+    orders = feature_orders(embedding)
+    return MatrixRows(stacked_design(embedding, encoded), orders, rounding(embedding))
 
 
 def _errors(errors: ArrayLike, shape: tuple[int, ...]) -> FloatArray:
@@ -74,8 +130,9 @@ def _errors(errors: ArrayLike, shape: tuple[int, ...]) -> FloatArray:
     array = real_array(errors, "errors").astype(np.float64)
     if array.shape not in ((), shape[:1], shape):
         raise InvalidInputError(
-            f"errors has shape {array.shape}, and y has {shape}; give one standard error, one for "
-            "each sequence, or one for each value."
+            Argument("errors"),
+            f" has shape {array.shape}, and y has {shape}; give one standard error, one for "
+            "each sequence, or one for each value.",
         )
     require_finite(array, "errors")
     if array.min() < 1e-100:
@@ -92,7 +149,8 @@ def _held(
 ) -> tuple[Indices, FloatArray]:
     if not isinstance(hold, Mapping) or len(hold) > MAX_HEAVY:
         raise InvalidInputError(
-            f"hold is {brief(hold)}; give {{sequence: value}}, for up to {MAX_HEAVY} sequences."
+            Argument("hold"),
+            f" is {brief(hold)}; give {{sequence: value}}, for up to {MAX_HEAVY} sequences.",
         )
     values = np.empty((len(hold), *shape))
     for i, (sequence, value) in enumerate(hold.items()):
@@ -105,5 +163,7 @@ def _held(
         return embedding.space.encode(list(hold)), values
     except InvalidInputError as error:
         raise InvalidInputError(
-            f"hold has a key that is no sequence of the space: {error}"
+            Argument("hold"),
+            " has a key that is no sequence of the space: ",
+            *error.reworded(lambda _: "it").parts,
         ) from None

@@ -4,23 +4,67 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable, Mapping
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, Required, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gaugekit._checks import whole_number
-from gaugekit._types import FloatArray, MatrixLike, Operator, Sequences
+from gaugekit._utils.checks import whole_number
+from gaugekit._utils.deferred import pd
+from gaugekit._utils.types import FloatArray, MatrixLike, Operator, Report, Sequences
+from gaugekit.core.embedding import Embedding, require_embedding
+from gaugekit.core.projection import Gauge, projection_of
 from gaugekit.errors import InvalidInputError
 from gaugekit.fitting.data import Data, checked_data
-from gaugekit.fitting.direct import Direct
 from gaugekit.fitting.penalty import default_penalty, metric_penalty
 from gaugekit.fitting.result import Fit
-from gaugekit.fitting.solver import Solver
-from gaugekit.fitting.strengths import Choice, choose
-from gaugekit.model import adopt, checked_phenotypes, projection_of, require_embedding
-from gaugekit.protocols import Embedding, Gauge
+from gaugekit.fitting.solvers.direct import Direct
+from gaugekit.fitting.solvers.minimizer import Minimizer
+from gaugekit.fitting.solvers.solver import Solver
+from gaugekit.fitting.strengths.choice import Choice, choose
+from gaugekit.models.model import adopt, checked_phenotypes
+
+Beta: TypeAlias = ArrayLike | Mapping[int, float] | Literal["auto", "cv"]
+
+
+class FitOptions(TypedDict, total=False):
+    """The keyword arguments of `fit`."""
+
+    gauge: Required[Gauge]
+    beta: Beta
+    metric: MatrixLike | Operator | None
+    weights: ArrayLike | None
+    errors: ArrayLike | None
+    hold: Mapping[str, ArrayLike] | None
+    solver: Solver | None
+    seed: int
+    progress: bool | Callable[[str], None]
+
+
+# An array whose shape is not known matches the first, and so is taken for one phenotype.
+@overload
+def fit(
+    embedding: Embedding,
+    sequences: Sequences,
+    y: np.ndarray[tuple[int], np.dtype[np.number]],
+    **options: Unpack[FitOptions],
+) -> Fit[float]: ...
+
+
+@overload
+def fit(  # type: ignore[overload-overlap]
+    embedding: Embedding,
+    sequences: Sequences,
+    y: pd.DataFrame | Sequence[Sequence[float]] | np.ndarray[tuple[int, int], np.dtype[np.number]],
+    **options: Unpack[FitOptions],
+) -> Fit[FloatArray]: ...
+
+
+@overload
+def fit(
+    embedding: Embedding, sequences: Sequences, y: ArrayLike, **options: Unpack[FitOptions]
+) -> Fit[float]: ...
 
 
 def fit(
@@ -29,33 +73,64 @@ def fit(
     y: ArrayLike,
     *,
     gauge: Gauge,
-    beta: ArrayLike | Mapping[int, float] | Literal["auto", "cv"] = "auto",
+    beta: Beta = "auto",
     metric: MatrixLike | Operator | None = None,
     weights: ArrayLike | None = None,
     errors: ArrayLike | None = None,
     hold: Mapping[str, ArrayLike] | None = None,
+    solver: Solver | None = None,
     seed: int = 0,
     progress: bool | Callable[[str], None] = False,
-) -> Fit:
-    """Minimize ½ Σ w (y − Xθ)² + (β/2) θᵀΛθ, and express the result in `gauge`.
+) -> Fit[float] | Fit[FloatArray]:
+    """Minimize ½ Σ w (y − Xθ)² + (β/2) θᵀΛθ, and express the result in a gauge.
 
-    `y` is (n,), or (n, k) for k phenotypes, which makes the model a batch. A DataFrame's
-    columns keep their names. By default Λ is 1 for
-    every feature except those of order 0, so the gauge never changes the predictions. With
-    ``metric=gauge.projection(embedding).metric()``, the minimizer itself lies in the gauge.
+    Parameters
+    ----------
+    embedding
+        The features.
+    sequences
+        Strings, lists of tokens, or an (n, L) array of indices into the alphabets.
+    y
+        (n,), or (n, k) for k phenotypes, which makes the model a batch. A DataFrame's columns keep
+        their names.
+    gauge
+        A gauge object, such as ``ZeroSum()``.
+    beta
+        "auto" is the likeliest strength of each order. That is 0 where nothing tells effects from
+        noise, so that the effects are kept. It may also be "cv" for five-fold cross-validation, a
+        number, or a number per order from 1 up. 0 is the limit β → 0⁺.
+    metric
+        Λ. By default it is 1 for every feature except those of order 0, so the gauge never changes
+        the predictions. With ``gauge.projection(embedding).metric()``, the minimizer itself lies in
+        the gauge.
+    weights
+        Inverse variances, up to a factor.
+    errors
+        Known standard errors in y's units, and a floor on the noise.
+    hold
+        ``{sequence: value}`` that the model passes through exactly, such as a wild type that is 0
+        by definition and has no row.
+    solver
+        How the linear systems are solved. The default suits any size.
+    seed
+        Fixes the folds and the random probes.
+    progress
+        True prints to stderr. A function is called with each message.
 
-    `beta` is "auto" for the likeliest strength of each order. That is 0 where nothing tells
-    effects from noise, so that the effects are kept. It may also be "cv" for five-fold
-    cross-validation, a number, or a number per order from 1 up. 0 is the limit β → 0⁺.
+    Returns
+    -------
+    Fit
 
-    `errors` are known standard errors in y's units, and a floor on the noise. `weights` are
-    inverse variances up to a factor. `hold` makes the model pass exactly through
-    ``{sequence: value}``, such as a wild type that is 0 by definition and has no row.
-
-    `seed` fixes the folds and the random probes. `progress` prints to stderr, or is called with
-    each message.
+    Examples
+    --------
+    >>> embedding = additive(gk.SequenceSpace("AC", 2))
+    >>> result = gk.fit(embedding, ["AA", "CA", "AC"], [1, 3, 2], gauge=WildType("AA"), beta=0)
+    >>> round(result.model.coefficient({0: "C"}), 6)
+    2.0
     """
-    data = checked_data(require_embedding(embedding), sequences, y, weights, errors, hold)
+    data = checked_data(
+        require_embedding(embedding), sequences, y, weights, errors, hold, solver or Solver()
+    )
     labels = list(getattr(y, "columns", []))
     named = any(isinstance(label, str) for label in labels)
     names = checked_phenotypes(labels if named else None, data.shape)
@@ -70,19 +145,14 @@ def fit(
     return Fit(adopt(embedding, theta, None, names), gauge, data, choices, projection)
 
 
-def _minimizers(
-    data: Data, choices: list[Choice], report: Callable[[str], None] | None
-) -> list[FloatArray]:
-    thetas, solver, held = [], None, data.noise.held
+def _minimizers(data: Data, choices: list[Choice], report: Report) -> list[FloatArray]:
+    thetas, minimizer, held = [], None, data.noise.held
     for y, choice in zip(data.Y, choices, strict=True):
-        if (
-            solver is None
-            or solver.problem is not choice.problem
-            or solver.penalty is not choice.penalty
-        ):
-            solver = Solver(choice.problem, choice.penalty, report)
+        wanted = choice.problem, choice.penalty
+        if minimizer is None or (minimizer.problem, minimizer.penalty) != wanted:
+            minimizer = Minimizer(*wanted, data.solver, report)
         theta = _constant(choice, y)
-        thetas.append(solver.solve(y) if theta is None else theta)
+        thetas.append(minimizer.solve(y) if theta is None else theta)
         if held.any():
             missed = np.abs(data.rows.times(thetas[-1]) - y)[held].max()
             if missed > 1e-6 * np.abs(y).max():

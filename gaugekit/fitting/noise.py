@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gaugekit._types import BoolArray, FloatArray
+from gaugekit._utils.types import BoolArray, FloatArray
 from gaugekit.fitting.problem import typical_weight
 
 _EXACT = 1e40  # times the typical weight, which holds a row to the last digit

@@ -7,18 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gaugekit._matrices import times
-from gaugekit._rounding import DOUBLE
-from gaugekit._types import BoolArray, FloatArray
+from gaugekit._utils.matrices import times
+from gaugekit._utils.types import BoolArray, FloatArray
+from gaugekit.core.projection import Projection
 from gaugekit.errors import ConvergenceError, TooLargeError
 from gaugekit.fitting.penalty import default_penalty
 from gaugekit.fitting.problem import Problem
-from gaugekit.fitting.rows import MeasuredRows
-from gaugekit.fitting.solver import Solver
+from gaugekit.fitting.rows.base import MeasuredRows
+from gaugekit.fitting.solvers.minimizer import Minimizer
+from gaugekit.fitting.solvers.solver import Solver
 from gaugekit.linalg.elimination import survey
 from gaugekit.linalg.nullspace import null_space_of_chunks, sparse_null_space
 from gaugekit.linalg.result import NullSpace
-from gaugekit.projection import Projection
+from gaugekit.linalg.rounding import DOUBLE
 
 PROBES = 3  # random directions; each alone decides every parameter, almost surely
 _SMALL = 1000  # features that the measurements have, up to which a factor costs about a fit
@@ -50,9 +51,9 @@ def squares(projection: Projection, columns: FloatArray) -> FloatArray:
     return sums
 
 
-def quickly_open(rows: MeasuredRows, used: BoolArray) -> Directions | None:
+def quickly_open(rows: MeasuredRows, used: BoolArray, solver: Solver) -> Directions | None:
     """Return the open directions of the `used` rows, if that takes about as long as a fit."""
-    if np.count_nonzero(rows.column_sums(used * 1.0)) <= _SMALL:
+    if solver.factors(int(np.count_nonzero(rows.column_sums(used * 1.0))), _SMALL):
         return _factored(rows, used)
     pieces = rows.reduced(used * 1.0)
     R = next(pieces)[0]
@@ -62,15 +63,16 @@ def quickly_open(rows: MeasuredRows, used: BoolArray) -> Directions | None:
     return None if null is None else _mixed(rows, null)
 
 
-def open_directions(rows: MeasuredRows, used: BoolArray) -> Directions:
+def open_directions(rows: MeasuredRows, used: BoolArray, solver: Solver) -> Directions:
     """Return the open directions where `quickly_open` does not."""
-    if np.count_nonzero(rows.column_sums(used * 1.0)) <= _DENSE:
+    if solver.factors(int(np.count_nonzero(rows.column_sums(used * 1.0))), _DENSE):
         with suppress(TooLargeError):
             return _factored(rows, used)
     try:  # take what least squares cannot recover of a random θ
-        solver = Solver(Problem(rows, used * 1.0), default_penalty(rows.m, None).at(np.zeros(1)))
+        unpenalized = default_penalty(rows.m, None).at(np.zeros(1))
+        solve = Minimizer(Problem(rows, used * 1.0), unpenalized, Solver(solver.method)).solve
         draws = np.random.default_rng(0).standard_normal((PROBES, rows.m))
-        lost = np.column_stack([draw - solver.solve(rows.times(draw)) for draw in draws])
+        lost = np.column_stack([draw - solve(rows.times(draw)) for draw in draws])
     except ConvergenceError:
         return _factored(rows, used)
     return Directions(lost, np.ones(rows.m), 1e-6)
@@ -93,8 +95,11 @@ def _mixed(rows: MeasuredRows, null: NullSpace) -> Directions:
 class Openness:
     """What the measured sequences leave open. It is found once, for all gauges and phenotypes."""
 
-    def __init__(self, rows: MeasuredRows, used: BoolArray) -> None:
-        self.rows, self.used = rows, used
+    rows: MeasuredRows
+    used: BoolArray
+
+    def __init__(self, rows: MeasuredRows, used: BoolArray, solver: Solver) -> None:
+        self.rows, self.used, self._solver = rows, used, solver
         self._found: Directions | None = None
         self._tried = False
 
@@ -102,10 +107,10 @@ class Openness:
         """Return the directions, if they are known or take about as long as a fit."""
         if not self._tried:
             with suppress(TooLargeError):
-                self._found = quickly_open(self.rows, self.used)
+                self._found = quickly_open(self.rows, self.used, self._solver)
             self._tried = True
         return self._found
 
     def directions(self) -> Directions:
-        self._found = self.if_quick() or open_directions(self.rows, self.used)
+        self._found = self.if_quick() or open_directions(self.rows, self.used, self._solver)
         return self._found

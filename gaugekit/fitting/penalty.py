@@ -12,11 +12,11 @@ import numpy as np
 from scipy.linalg import eigh_tridiagonal
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
-from gaugekit._checks import non_negative, real_array
-from gaugekit._matrices import dot, metric_matrix, norm, times
-from gaugekit._types import BoolArray, FloatArray, IntArray, MatrixLike, Operator
-from gaugekit.errors import ConvergenceError, InvalidInputError
-from gaugekit.explicit import to_matrix
+from gaugekit._utils.checks import non_negative, real_array
+from gaugekit._utils.matrices import dot, metric_matrix, norm, times
+from gaugekit._utils.types import BoolArray, FloatArray, IntArray, MatrixLike, Operator
+from gaugekit.errors import Argument, ConvergenceError, InvalidInputError
+from gaugekit.gauges.explicit import to_matrix
 
 
 class Metric:
@@ -73,7 +73,7 @@ class Penalty:
     default: bool = False
     """Whether Λ is ours to refine, and not the user's."""
     means: Means | None = None
-    """`Solver` applies these. `times` and the rest are D without them."""
+    """`Minimizer` applies these. `times` and the rest are D without them."""
 
     def at(self, strengths: FloatArray) -> Penalty:
         return replace(self, strengths=strengths)
@@ -138,7 +138,9 @@ def metric_penalty(m: int, metric: MatrixLike | Operator) -> Penalty:
     if not isinstance(metric, LinearOperator):
         metric = aslinearoperator(metric_matrix(metric, "metric"))
     if metric.shape != (m, m):
-        raise InvalidInputError(f"metric has shape {metric.shape}; give shape ({m}, {m}).")
+        raise InvalidInputError(
+            Argument("metric"), f" has shape {metric.shape}; give shape ({m}, {m})."
+        )
     # Many gauges have a diagonal metric, which every solver can make more of.
     probe = np.random.default_rng(0).uniform(1, 2, m)
     entries = metric @ np.ones(m)
@@ -158,8 +160,9 @@ def given_strengths(beta: object, penalty: Penalty, by_order: bool) -> FloatArra
         return np.full(n, non_negative(beta, "beta"))
     if not by_order:
         raise InvalidInputError(
-            f"beta is {brief(beta)}; give one number. A number per order needs an embedding that "
-            "declares its features' orders, and no metric."
+            Argument("beta"),
+            f" is {brief(beta)}; give one number. A number per order needs an embedding that "
+            "declares its features' orders, and no metric.",
         )
     if isinstance(beta, Mapping):
         given = dict(beta)
@@ -170,7 +173,8 @@ def given_strengths(beta: object, penalty: Penalty, by_order: bool) -> FloatArra
         0
     ):
         raise InvalidInputError(
-            f"beta is {brief(beta)}; give a number for each order from 1 to {n - 1}. Order 0 is "
-            "not penalized: leave it out, or give 0 for it."
+            Argument("beta"),
+            f" is {brief(beta)}; give a number for each order from 1 to {n - 1}. Order 0 is "
+            "not penalized: leave it out, or give 0 for it.",
         )
     return np.array([non_negative(given.get(k, 0), f"beta for order {k}") for k in range(n)])

@@ -7,15 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from gaugekit._checks import require_memory
-from gaugekit._matrices import times
-from gaugekit._types import BoolArray, FloatArray
-from gaugekit.fitting.direct import Direct
+from gaugekit._utils.checks import require_memory
+from gaugekit._utils.matrices import times
+from gaugekit._utils.types import BoolArray, FloatArray
+from gaugekit.core.projection import Projection
 from gaugekit.fitting.openness import PROBES, Directions, Openness, squares
 from gaugekit.fitting.penalty import Penalty
 from gaugekit.fitting.problem import Problem
-from gaugekit.fitting.solver import MAX_EXACT, Solver
-from gaugekit.projection import Projection
+from gaugekit.fitting.solvers.direct import Direct
+from gaugekit.fitting.solvers.minimizer import Minimizer
+from gaugekit.fitting.solvers.solver import Solver
 
 _TOLERANCE = 1e-5  # of a solve whose result is a random draw
 
@@ -27,20 +28,28 @@ class Posterior:
     large one, each draw is a fit to random data.
     """
 
-    def __init__(self, problem: Problem, penalty: Penalty, openness: Openness) -> None:
+    problem: Problem
+    penalty: Penalty
+    exact: bool
+
+    def __init__(
+        self, problem: Problem, penalty: Penalty, openness: Openness, solver: Solver
+    ) -> None:
         self.problem, self.penalty, self._openness = problem, penalty, openness
-        self.exact = problem.rows.m <= MAX_EXACT
+        self.exact = solver.factors(problem.rows.m)
+        # What is open is told from how near a solve comes to 0, so a rough rtol will not do.
+        self._solver = Solver("direct" if self.exact else solver.method, max_steps=solver.max_steps)
 
     @cached_property
-    def _solver(self) -> Solver:
-        solver = Solver(self.problem, self.penalty, factored=self.exact)
-        solver.heavy_rows(), solver.means()  # now, to full precision
-        return solver
+    def _minimizer(self) -> Minimizer:
+        minimizer = Minimizer(self.problem, self.penalty, self._solver)
+        minimizer.heavy_rows(), minimizer.means()  # now, to full precision
+        return minimizer
 
     @property
     def _direct(self) -> Direct:
-        assert isinstance(self._solver.method, Direct)
-        return self._solver.method
+        assert isinstance(self._minimizer.method, Direct)
+        return self._minimizer.method
 
     def unbounded(self, projection: Projection) -> BoolArray:
         """Return which entries of Pθ neither the data nor the penalty hold."""
@@ -54,7 +63,7 @@ class Posterior:
         if not penalty.diagonal.any():
             return ~self._openness.directions().unmoved(projection)
         draw = rng.standard_normal(rows.m) * (penalty.diagonal == 0)
-        lost = draw - self._solver.solve(rows.times(draw))
+        lost = draw - self._minimizer.solve(rows.times(draw))
         return ~Directions(lost[:, None], np.ones(rows.m), 1e-6).unmoved(projection)
 
     @cached_property
@@ -63,26 +72,26 @@ class Posterior:
         rows, weights = self.problem.rows, self.problem.weights
         n = int(np.count_nonzero(weights))
         if self.exact:
-            return n - self._solver.leverage()
+            return n - self._minimizer.leverage()
         rng, shares = np.random.default_rng(0), []
         for _ in range(max(2, min(32, 100_000 // n))):
             y = rng.choice([-1.0, 1.0], rows.n) / np.sqrt(np.where(weights, weights, 1))
-            shares.append(np.sum(weights * y * (y - rows.times(self._solver.solve(y)))))
+            shares.append(np.sum(weights * y * (y - rows.times(self._minimizer.solve(y)))))
         return float(np.mean(shares))
 
     def deviations(self, k: int, rng: np.random.Generator) -> Iterator[FloatArray]:
         """Yield `k` columns with covariance A⁻¹, some at a time."""
         rows, weights = self.problem.rows, self.problem.full_weights
         if self.exact:
-            root = self._solver.root()
+            root = self._minimizer.root()
             yield times(root, rng.standard_normal((root.shape[1], k)))
             return
-        means = self._solver.means() if self.penalty.proper else None
+        means = self._minimizer.means() if self.penalty.proper else None
         spread = means.root() if means else np.zeros((rows.m, 0))
         for _ in range(k):
             y = rng.standard_normal(rows.n) / np.sqrt(np.where(weights, weights, 1))
             pull = self.penalty.power(0.5, rng.standard_normal(rows.m))
-            draw = self._solver.solve_about_zero(y, pull, None, _TOLERANCE)
+            draw = self._minimizer.solve_about_zero(y, pull=pull, rtol=_TOLERANCE)
             yield (draw + np.einsum("mk,k->m", spread, rng.standard_normal(spread.shape[1])))[
                 :, None
             ]
@@ -90,7 +99,7 @@ class Posterior:
     def variances(self, projection: Projection, samples: int) -> FloatArray:
         """Return the diagonal of PA⁻¹Pᵀ."""
         if self.exact:
-            return squares(projection, self._solver.root())
+            return squares(projection, self._minimizer.root())
         total = np.zeros(self.problem.rows.m)
         for draw in self.deviations(samples, np.random.default_rng(0)):
             total += squares(projection, draw)
@@ -104,16 +113,16 @@ class Posterior:
             require_memory(40 * rows.m**2, "The dependence on the penalty", "use a smaller model")
             root, draws = self._direct.root, np.diag(1 / units)
             lost: FloatArray = draws - times(root, times(root.T, self.problem.gram / units))
-            if heavy := self._solver.heavy_rows():
+            if heavy := self._minimizer.heavy_rows():
                 lost = heavy.conditioned(lost)
-            if means := self._solver.means():
+            if means := self._minimizer.means():
                 lost = draws - means.added(draws - lost)
             missed, whole = squares(projection, lost), squares(projection, draws)
         else:
             missed, whole = np.zeros((2, rows.m))
             for _ in range(samples):
                 draw = rng.standard_normal(rows.m) / units
-                lost = draw - self._solver.solve(rows.times(draw), None, None, _TOLERANCE)
+                lost = draw - self._minimizer.solve(rows.times(draw), rtol=_TOLERANCE)
                 missed += squares(projection, lost[:, None])
                 whole += squares(projection, draw[:, None])
         # A parameter that the gauge itself sets to 0 depends on nothing.

@@ -7,9 +7,10 @@ from typing import Final
 
 import numpy as np
 
-from gaugekit._types import FloatArray, IntArray
+from gaugekit._utils.types import FloatArray, IntArray
+from gaugekit.fitting.loss import SquaredLoss
 from gaugekit.fitting.penalty import Penalty
-from gaugekit.fitting.rows import MeasuredRows
+from gaugekit.fitting.rows.base import MeasuredRows
 
 MAX_HEAVY: Final = 32  # sequences, each of which costs one more solve
 _HEAVY = 1e5  # times the typical weight
@@ -21,6 +22,11 @@ class Problem:
     A few rows may be `heavy`: they outweigh the rest by so much that XᵀWX would lose the rest to
     rounding. They have an ordinary weight in `weights`, and `HeavyRows` adds what is missing.
     """
+
+    rows: MeasuredRows
+    full_weights: FloatArray
+    weights: FloatArray
+    heavy: IntArray
 
     def __init__(self, rows: MeasuredRows, weights: FloatArray) -> None:
         self.rows, self.full_weights, self.weights = rows, weights, weights
@@ -41,8 +47,9 @@ class Problem:
         return self.rows.gram(self.weights)
 
     @cached_property
-    def column_sizes(self) -> FloatArray | None:
-        return self.rows.column_sizes(self.weights)
+    def column_bounds(self) -> FloatArray:
+        """About XᵀWX's diagonal, or more."""
+        return self.rows.column_bounds(self.weights)
 
     def low(self, order: int) -> tuple[IntArray, Problem]:
         """Return some features of up to `order`, and the problem on those alone."""
@@ -54,9 +61,10 @@ class Problem:
     def descent(
         self, theta: FloatArray, y: FloatArray, penalty: Penalty, pull: FloatArray | None
     ) -> FloatArray:
-        """Return minus the gradient. Taking the residuals first keeps digits when y is large."""
-        residuals = y - self.rows.times(theta) if theta.any() else y
-        slope = self.rows.transposed_times(self.weights * residuals) - penalty.times(theta)
+        """Return minus the gradient in θ."""
+        f = self.rows.times(theta) if theta.any() else 0.0
+        slope = self.rows.transposed_times(-SquaredLoss(y, self.weights).gradient(f))
+        slope -= penalty.times(theta)
         return slope if pull is None else slope + pull
 
 
@@ -68,10 +76,3 @@ def typical_weight(weights: FloatArray) -> float:
 def tempered(weights: FloatArray) -> FloatArray:
     """Return weights for scoring a fit, in which no very precise measurement outvotes the rest."""
     return np.minimum(weights, 100 * typical_weight(weights))
-
-
-def total_squares(y: FloatArray, weights: FloatArray) -> float:
-    """Return Σ w (y − mean)²: exactly 0 for a constant y, despite rounding."""
-    if not np.ptp(y[weights > 0]):
-        return 0.0
-    return float(np.sum(weights * (y - np.average(y, weights=weights)) ** 2))

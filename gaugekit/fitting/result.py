@@ -5,28 +5,32 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import cached_property
 from reprlib import repr as brief
-from typing import TYPE_CHECKING, Generic, cast
+from typing import Generic, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gaugekit._checks import count, plural, read_only, real_array, require_memory, whole_number
-from gaugekit._types import BoolArray, FloatArray, Value
-from gaugekit.errors import InvalidInputError
+from gaugekit._utils.checks import (
+    count,
+    plural,
+    read_only,
+    real_array,
+    require_memory,
+    whole_number,
+)
+from gaugekit._utils.deferred import pd
+from gaugekit._utils.types import BoolArray, FloatArray, Value
+from gaugekit.core.projection import Gauge, Projection, projection_of
+from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.fitting.data import Data
+from gaugekit.fitting.loss import SquaredLoss
 from gaugekit.fitting.openness import PROBES, Directions
-from gaugekit.fitting.problem import tempered, total_squares
 from gaugekit.fitting.sharing import copies
-from gaugekit.fitting.strengths import Choice
+from gaugekit.fitting.strengths.choice import Choice
 from gaugekit.fitting.summary import determined_lines, noise_lines, numbers, penalty_line
-from gaugekit.frames import parameter_frame
-from gaugekit.library import Library
-from gaugekit.model import Model, adopt, as_value, projection_of
-from gaugekit.projection import Projection
-from gaugekit.protocols import Gauge
-
-if TYPE_CHECKING:
-    import pandas as pd
+from gaugekit.gauges.library import Library
+from gaugekit.models.frames import parameter_frame
+from gaugekit.models.model import Model, adopt, as_value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,19 +52,40 @@ class Fit(Generic[Value]):
         return adopt(own.embedding, self._projection.fix(own.theta), self.gauge, own.phenotypes)
 
     def phenotype(self, which: int | str) -> Fit[float]:
-        """Return the fit of one of several phenotypes, by its name or its number."""
+        """Return the fit of one of several phenotypes, by its name or its number.
+
+        Parameters
+        ----------
+        which
+            Its name, or its column.
+
+        Returns
+        -------
+        Fit
+        """
         names, data = self.minimizer.phenotypes or (), self._data
         j = names.index(which) if which in names else which
         if not isinstance(j, int) or j not in range(sum(data.shape)):
             raise InvalidInputError(
-                f"which is {which!r}; give one of {names or list(range(sum(data.shape)))}."
+                Argument("which"),
+                f" is {which!r}; give one of {names or list(range(sum(data.shape)))}.",
             )
         one: Model = adopt(self.minimizer.embedding, self.minimizer.theta[:, j].copy(), None)
         data = replace(data, Y=data.Y[[j]], shape=(), noises=[data.noises[j]])
         return Fit(one, self.gauge, data, [self._choices[j]], self._projection)
 
     def fix(self, gauge: Gauge) -> Fit[Value]:
-        """Return the same fit in another gauge, without fitting again."""
+        """Return the same fit in another gauge, without fitting again.
+
+        Parameters
+        ----------
+        gauge
+            A gauge object, such as ``ZeroSum()``.
+
+        Returns
+        -------
+        Fit
+        """
         projection = projection_of(gauge, self.minimizer.embedding)
         return replace(self, gauge=gauge, _projection=projection)
 
@@ -87,15 +112,15 @@ class Fit(Generic[Value]):
     @property
     def fitted(self) -> FloatArray:
         """The model's value for each sequence of `library`."""
-        return self._of_library(self._data.Y - self._residuals)
+        return self._of_library(self._predictions)
 
     def _of_library(self, values: FloatArray) -> FloatArray:
         return values.T[self._data.noise.measured].reshape(-1, *self._data.shape)
 
     @cached_property
-    def _residuals(self) -> FloatArray:
+    def _predictions(self) -> FloatArray:
         thetas = self.minimizer.theta.reshape(self._data.rows.m, -1).T
-        return self._data.Y - [self._data.rows.times(theta) for theta in thetas]
+        return np.array([self._data.rows.times(theta) for theta in thetas])
 
     def _value(self, each: list[float]) -> Value:
         return cast(Value, as_value(np.reshape(each, self._data.shape)))
@@ -103,13 +128,8 @@ class Fit(Generic[Value]):
     @cached_property
     def r_squared(self) -> Value:
         """The weighted R² on the measurements. No weight counts above 100 times the median."""
-        shares = []
-        for y, residuals, choice in zip(self._data.Y, self._residuals, self._choices, strict=True):
-            weights = tempered(choice.problem.full_weights * self._data.noise.measured)
-            shares.append(
-                1 - np.sum(weights * residuals**2) / (total_squares(y, weights) or np.inf)
-            )
-        return self._value(shares)
+        each = zip(self._data.Y, self._predictions, self._choices, strict=True)
+        return self._value([choice.scoring(y).r_squared(f) for y, f, choice in each])
 
     @cached_property
     def held_out_r_squared(self) -> Value | None:
@@ -147,6 +167,16 @@ class Fit(Generic[Value]):
         It is the share of the parameter's variance that this fit would miss, were the true θ
         random and measured without noise; of several phenotypes, the most. A large model takes
         `samples` more fits.
+
+        Parameters
+        ----------
+        samples
+            The number of fits, for a model of over 5,000 parameters.
+
+        Returns
+        -------
+        ndarray
+            (M,).
         """
         samples, choices = whole_number(samples, "samples", 1), dict.fromkeys(self._choices)
         each = [choice.posterior.dependence(self._projection, samples) for choice in choices]
@@ -157,7 +187,7 @@ class Fit(Generic[Value]):
     def noise(self) -> Value:
         """The standard deviation of a measurement of weight 1, beyond any known errors."""
         data, each = self._data, []
-        for y, residuals, choice in zip(data.Y, self._residuals, self._choices, strict=True):
+        for y, f, choice in zip(data.Y, self._predictions, self._choices, strict=True):
             if choice.noise is not None:
                 each.append(choice.noise)
                 continue
@@ -168,10 +198,11 @@ class Fit(Generic[Value]):
                 raise InvalidInputError(
                     "The fit all but passes through every measurement, so its residuals say "
                     "nothing about the noise; fit with the measurements' standard errors, or give "
-                    "their standard deviation as noise."
+                    "their standard deviation as ",
+                    Argument("noise"),
+                    ".",
                 )
-            squares = np.sum(data.noise.relative * residuals**2)
-            each.append(np.sqrt(squares / freedom))
+            each.append(np.sqrt(2 * SquaredLoss(y, data.noise.relative).value(f) / freedom))
         return self._value(each)
 
     def _scales(self, noise: ArrayLike | None) -> FloatArray:
@@ -179,21 +210,33 @@ class Fit(Generic[Value]):
         if self._data.noise.errors is not None:
             if noise is not None:
                 raise InvalidInputError(
-                    f"noise is {noise!r}, but the fit has known errors; leave one of them out."
+                    Argument("noise"),
+                    f" is {noise!r}, but the fit has known errors; leave one of them out.",
                 )
             return np.ones(len(self._choices))
         sigma = real_array(self.noise if noise is None else noise, "noise")
         if sigma.shape not in ((), self._data.shape) or not (
             0 <= sigma.min() <= sigma.max() < np.inf
         ):
-            raise InvalidInputError(f"noise is {noise!r}; give a standard deviation per phenotype.")
+            raise InvalidInputError(
+                Argument("noise"), f" is {noise!r}; give a standard deviation per phenotype."
+            )
         return np.broadcast_to(sigma, len(self._choices))
 
     def standard_errors(self, noise: ArrayLike | None = None, samples: int = 100) -> FloatArray:
-        """Return each parameter's posterior standard deviation, shaped like θ.
+        """Return each parameter's posterior standard deviation.
 
-        It is exact up to 5,000 parameters, and beyond that comes from `samples` draws. It is ∞
-        where neither the data nor the penalty holds the parameter. `noise` replaces the estimate.
+        Parameters
+        ----------
+        noise
+            A measurement's standard deviation, in place of the estimate.
+        samples
+            The number of draws, for a model of over 5,000 parameters. A smaller one's are exact.
+
+        Returns
+        -------
+        ndarray
+            Shaped like θ. It is ∞ where neither the data nor the penalty holds the parameter.
         """
         scales, samples = self._scales(noise), whole_number(samples, "samples", 1)
         errors = np.empty((self._data.rows.m, len(scales)))
@@ -207,9 +250,22 @@ class Fit(Generic[Value]):
     def sample(
         self, k: int, rng: np.random.Generator | int | None = None, noise: ArrayLike | None = None
     ) -> FloatArray:
-        """Return `k` draws of θ from the posterior, in the gauge, along a new last axis.
+        """Return draws of θ from the posterior, in the gauge.
 
-        For one phenotype that is (M, k), which `Model` takes as a batch.
+        Parameters
+        ----------
+        k
+            How many.
+        rng
+            A generator or a seed.
+        noise
+            A measurement's standard deviation, in place of the estimate.
+
+        Returns
+        -------
+        ndarray
+            They lie along a new last axis. For one phenotype that is (M, k), which `Model` takes as
+            a batch.
         """
         k, theta, scales = whole_number(k, "k", 1), self.model.theta, self._scales(noise)
         require_memory(16 * theta.size * k, f"{count(k)} samples", "draw fewer at a time")
@@ -231,7 +287,16 @@ class Fit(Generic[Value]):
     def to_frame(self, uncertainty: bool = False, noise: ArrayLike | None = None) -> pd.DataFrame:
         """Return the model's table with the column ``determined``.
 
-        With `uncertainty` it also has ``penalty_dependence`` and ``standard_error``.
+        Parameters
+        ----------
+        uncertainty
+            Whether to add ``penalty_dependence`` and ``standard_error``.
+        noise
+            A measurement's standard deviation, in place of the estimate.
+
+        Returns
+        -------
+        DataFrame
         """
         columns: dict[str, FloatArray | BoolArray] = {
             "value": self.model.theta,

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from gaugekit._types import BoolArray, FloatArray
-from gaugekit.fitting.rows import MeasuredRows, MutationRows
+from gaugekit._utils.types import BoolArray, FloatArray
+from gaugekit.fitting.rows.base import MeasuredRows
+from gaugekit.fitting.rows.patterns import PatternRows
 
 _RARE = 4  # measurements of a feature, up to which it is like one that has only one
 _NEARLY_ALL = 0.8
@@ -74,7 +75,7 @@ def witnesses(rows: MeasuredRows, used: BoolArray) -> BoolArray:
 
 def graded(rows: MeasuredRows, used: BoolArray) -> bool:
     """Return whether many of a scan's variants have several interactions of the highest order."""
-    if not (isinstance(rows, MutationRows) and rows.is_scan and rows.interacting(used)):
+    if not (isinstance(rows, PatternRows) and rows.is_scan and rows.interacting(used)):
         return False
     highest = rows.row_sums((rows.orders == rows.orders.max()) * 1.0)[used]
     return bool(np.mean(highest > 1) >= 0.1)

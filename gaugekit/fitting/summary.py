@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from gaugekit._types import BoolArray, FloatArray, IntArray
-from gaugekit.fitting.strengths import Choice
+from gaugekit._utils.types import BoolArray, FloatArray, IntArray
+from gaugekit.fitting.strengths.choice import Choice
 
 
 def numbers(values: float | FloatArray | list[float], digits: int) -> str:

@@ -1,13 +1,13 @@
 """Other tools' files and objects. These need the extra ``io``."""
 
-from gaugekit._checks import require_extra
+from gaugekit._utils.checks import require_extra
 
 require_extra("pandas", "io")
 require_extra("pyarrow", "io")
 
 from gaugekit.io.alignments import Alignment, read_aligned, read_alignment, read_distribution
 from gaugekit.io.arrays import from_attributions, from_potts, to_attributions, to_potts
-from gaugekit.io.measurements import Measurements, read_measurements
+from gaugekit.io.measurements import Measurements, Names, read_measurements
 from gaugekit.io.models import read_model
 from gaugekit.io.peers import from_gaugefixer, from_mavenn, to_gaugefixer, to_mavenn
 from gaugekit.io.queries import read_sequences
@@ -16,6 +16,7 @@ from gaugekit.io.writing import write_table
 __all__ = [
     "Alignment",
     "Measurements",
+    "Names",
     "from_attributions",
     "from_gaugefixer",
     "from_mavenn",

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gaugekit._jit import inline, kernel, unsigned
-from gaugekit._types import BoolArray, Indices, Letters
+from gaugekit._utils.jit import inline, kernel, unsigned
+from gaugekit._utils.types import BoolArray, Indices, Letters
 
 COLON, DOT, SEMICOLON, UNDERSCORE, HYPHEN = b":.;_-"
 

@@ -13,13 +13,13 @@ from reprlib import repr as brief
 
 import numpy as np
 
-from gaugekit._checks import non_negative, plural, require_extra
-from gaugekit._files import Content, PathLike, about, plain_text, unpacked
-from gaugekit._types import Position
-from gaugekit.distribution import Distribution
-from gaugekit.errors import InvalidInputError
+from gaugekit._utils.checks import non_negative, plural, require_extra
+from gaugekit._utils.files import Content, PathLike, about, plain_text, unpacked
+from gaugekit._utils.types import Position
+from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.io.foreign import refuse_foreign
-from gaugekit.space import SequenceSpace
+from gaugekit.sequences.distribution import Distribution
+from gaugekit.sequences.space import SequenceSpace
 
 _FASTA = (".a2m", ".a3m", ".fasta", ".fa", ".fas", ".faa", ".fna", ".afa")
 _INSERTIONS = str.maketrans("", "", "abcdefghijklmnopqrstuvwxyz.")
@@ -47,7 +47,17 @@ class Alignment:
         ]
 
     def distribution(self, pseudocount: float = 0) -> Distribution:
-        """Return each site's frequencies among the letters of its alphabet."""
+        """Return each site's frequencies among the letters of its alphabet.
+
+        Parameters
+        ----------
+        pseudocount
+            Added to every count.
+
+        Returns
+        -------
+        Distribution
+        """
         extra, joined, rows = non_negative(pseudocount, "pseudocount"), "".join(self.records), []
         for site, alphabet in enumerate(self.space.alphabets):
             column = joined[site :: self.space.length]
@@ -81,6 +91,15 @@ def read_alignment(path: PathLike) -> list[str]:
 
     In ``.a2m`` and ``.a3m`` files, lower case and ``.`` are insertions, and are dropped. In a
     Stockholm file, so are the columns that its reference line leaves out.
+
+    Parameters
+    ----------
+    path
+        The file.
+
+    Returns
+    -------
+    list of str
     """
     with about(path):
         return read_records(*unpacked(path), None)[1]
@@ -91,9 +110,22 @@ def read_aligned(
 ) -> Alignment:
     """Return an alignment as it applies to `space`.
 
-    T and U stand for each other, and so do the gaps ``-`` and ``.``. If it has more match columns
-    than there are sites, `alignment_columns` picks some, counted from 1. By default they are the
-    space's positions, counted from the first record's start if its name ends like ``/20-159``.
+    T and U stand for each other, and so do the gaps ``-`` and ``.``.
+
+    Parameters
+    ----------
+    path
+        The file.
+    space
+        The sequences.
+    alignment_columns
+        Picks some, counted from 1, if it has more match columns than there are sites. By default
+        they are the space's positions, counted from the first record's start if its name ends like
+        ``/20-159``.
+
+    Returns
+    -------
+    Alignment
     """
     with about(path):
         names, records = read_records(*unpacked(path), space)
@@ -107,7 +139,9 @@ def read_aligned(
             asked = f", for which the columns {brief(picked)} will not do" if picked else ""
             raise InvalidInputError(
                 f"it has {width} match columns and the model has {space.length} sites{asked}; give "
-                "the model's own alignment, or pick some with alignment_columns."
+                "the model's own alignment, or pick some with ",
+                Argument("alignment_columns"),
+                ".",
             )
         if picked:
             take = itemgetter(*(column - 1 for column in picked))
@@ -139,6 +173,21 @@ def read_distribution(
     """Return the frequencies in an alignment, as `read_aligned` finds them.
 
     A letter that a site's alphabet lacks, such as X, does not count there. A warning counts them.
+
+    Parameters
+    ----------
+    path
+        The file.
+    space
+        The sequences.
+    pseudocount
+        Added to every count.
+    alignment_columns
+        The model's match columns, counted from 1.
+
+    Returns
+    -------
+    Distribution
     """
     alignment = read_aligned(path, space, alignment_columns)
     if alignment.ignored:

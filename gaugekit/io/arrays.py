@@ -7,29 +7,35 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gaugekit._checks import real_array, require_finite, require_memory
-from gaugekit._types import Alphabet, FloatArray, Value
-from gaugekit.errors import IncompatibleEmbeddingError, InvalidInputError
-from gaugekit.hierarchy import Hierarchy
-from gaugekit.model import Model, adopt, require_model
-from gaugekit.onehot.embedding import OneHotEmbedding
-from gaugekit.onehot.layout import layout_of
-from gaugekit.onehot.tables import TableLayout
-from gaugekit.space import SequenceSpace
-
-
-def low_order(space: SequenceSpace, order: int) -> OneHotEmbedding:
-    """Return the additive or the pairwise embedding."""
-    name = "additive" if order == 1 else "pairwise"
-    return OneHotEmbedding(TableLayout(Hierarchy.up_to_order(space, order)), name)
+from gaugekit._utils.checks import real_array, require_finite, require_memory
+from gaugekit._utils.types import Alphabet, FloatArray, Value
+from gaugekit.core.abilities import layout_of
+from gaugekit.embeddings.patterns.tables import TableLayout, up_to_order
+from gaugekit.errors import Argument, IncompatibleEmbeddingError, InvalidInputError
+from gaugekit.models.model import Model, adopt, require_model
+from gaugekit.sequences.hierarchy import Hierarchy
+from gaugekit.sequences.space import SequenceSpace
 
 
 def from_potts(
     h: ArrayLike, J: ArrayLike, space: SequenceSpace | Alphabet, constant: float = 0
 ) -> Model:
-    """Return the pairwise model constant + Σ h + Σ_{i<j} J, on a space or an alphabet.
+    """Return the pairwise model constant + Σ h + Σ_{i<j} J.
 
-    `h` is (L, q). `J` is (L, L, q, q) or (L, q, L, q), and is symmetric or is 0 for i > j.
+    Parameters
+    ----------
+    h
+        (L, q).
+    J
+        (L, L, q, q) or (L, q, L, q). It is symmetric, or is 0 for i > j.
+    space
+        A space, or an alphabet.
+    constant
+        The parameter of order 0.
+
+    Returns
+    -------
+    Model
     """
     fields, couplings = real_array(h, "h"), real_array(J, "J")
     space = _space(space, fields, "h", fields.ndim == 2)
@@ -39,19 +45,21 @@ def from_potts(
         views.append(couplings.transpose(0, 2, 1, 3))
     if not views:
         raise InvalidInputError(
-            f"J has shape {couplings.shape}; give {(length, length, q, q)} or "
-            f"{(length, q, length, q)}."
+            Argument("J"),
+            f" has shape {couplings.shape}; give {(length, length, q, q)} or "
+            f"{(length, q, length, q)}.",
         )
     require_finite(fields, "h")
     require_finite(couplings, "J")
     tables = [view[upper] for view in views if _counts_pairs_once(view)]
     if not tables or not np.array_equal(tables[0], tables[-1]):
         raise InvalidInputError(
-            f"J is {'ambiguous, since L = q' if tables else 'not symmetric'}; give an (L, L, q, "
-            "q) array with J[i, j] = J[j, i].T, and 0 where i = j."
+            Argument("J"),
+            f" is {'ambiguous, since L = q' if tables else 'not symmetric'}; give an (L, L, q, "
+            "q) array with J[i, j] = J[j, i].T, and 0 where i = j.",
         )
     theta = np.concatenate([np.array([constant], fields.dtype), fields.ravel(), tables[0].ravel()])
-    return Model(low_order(space, 2), theta)
+    return Model(up_to_order(space, 2), theta)
 
 
 def _counts_pairs_once(J: FloatArray) -> bool:
@@ -62,7 +70,18 @@ def _counts_pairs_once(J: FloatArray) -> bool:
 
 
 def to_potts(model: Model) -> tuple[FloatArray, FloatArray, float]:
-    """Return h, (L, q); a symmetric J, (L, L, q, q); and the constant, which a gauge may create."""
+    """Return h, (L, q); a symmetric J, (L, L, q, q); and the constant, which a gauge may create.
+
+    Parameters
+    ----------
+    model
+        An additive or pairwise model.
+
+    Returns
+    -------
+    tuple
+        Of h, J and the constant.
+    """
     _require_shape(model, 2, "to_potts", batch=False)
     length, q = model.space.length, len(model.space.alphabets[0])
     require_memory(8 * (length * q) ** 2, "J", "use model.table for the pairs that you need")
@@ -79,20 +98,43 @@ def to_potts(model: Model) -> tuple[FloatArray, FloatArray, float]:
 def from_attributions(
     attributions: ArrayLike, space: SequenceSpace | Alphabet
 ) -> Model[FloatArray]:
-    """Return an (…, L, C) array as an additive model, with its leading axes as one batch."""
+    """Return an (…, L, C) array as an additive model, with its leading axes as one batch.
+
+    Parameters
+    ----------
+    attributions
+        Sites and then characters are its last axes.
+    space
+        A space, or an alphabet.
+
+    Returns
+    -------
+    Model
+    """
     array = real_array(attributions, "attributions")
     space = _space(space, array, "attributions", array.ndim >= 2)
     columns = array.reshape(-1, array.shape[-2] * array.shape[-1]).T
     require_finite(columns.T, "attributions")
     theta = np.zeros((1 + len(columns), columns.shape[1]), array.dtype)
     theta[1:] = columns
-    return adopt(low_order(space, 1), theta if array.ndim > 2 else theta[:, 0], None)
+    return adopt(up_to_order(space, 1), theta if array.ndim > 2 else theta[:, 0], None)
 
 
 def to_attributions(model: Model[Value], shape: Sequence[int] | None = None) -> FloatArray:
     """Return an additive model's effects as (L, C), as (k, L, C) for a batch, or in `shape`.
 
     The constant is left out: it is ``model.coefficient({})``.
+
+    Parameters
+    ----------
+    model
+        An additive model.
+    shape
+        The result's shape.
+
+    Returns
+    -------
+    ndarray
     """
     _require_shape(model, 1, "to_attributions", batch=True)
     array = np.stack([model.table(at).T for at in model.space.positions], axis=-2)

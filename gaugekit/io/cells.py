@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from gaugekit._types import Position
+from gaugekit._utils.types import Position
 
 MISSING = frozenset(
     {"", "na", "n/a", "nan", "null", "none", "-", "nd", "<na>", "."}

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from itertools import permutations
 from reprlib import repr as brief
 
-from gaugekit.errors import InvalidInputError
+from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.io.cells import NUMBER, key
 from gaugekit.io.notation import LETTERS, NOTATIONS, WILD, is_letters, is_mutations
 from gaugekit.io.table import Table
@@ -110,7 +110,9 @@ def _mutation_parts(table: Table, among: list[int]) -> list[int] | None:
     if named and len(found) != 1:
         raise InvalidInputError(
             f"{table.names[named[0]]!r} holds sites, but it is unclear which columns hold the old "
-            "and the new residue; set sequence_column to the three, as in wt,position,mutant."
+            "and the new residue; set ",
+            Argument("sequence_column"),
+            " to the three, as in wt,position,mutant.",
         )
     return found[0] if len(found) == 1 else None
 
@@ -152,7 +154,9 @@ def _given(table: Table, used: list[int]) -> list[int]:
     if not all(_is_character(table, j) for j in used):
         raise InvalidInputError(
             f"the columns {[table.names[j] for j in used]} are neither a character for each site, "
-            "nor a site with its old and new residue; set sequence_column to those, or to one."
+            "nor a site with its old and new residue; set ",
+            Argument("sequence_column"),
+            " to those, or to one.",
         )
     return used
 
@@ -179,14 +183,17 @@ def _per_site(table: Table, found: list[int]) -> list[int]:
             return found[:1]
         raise InvalidInputError(
             f"no column holds the variants: {_contents(table)}. What is read is {NOTATIONS}. If "
-            "one does hold them, name it with sequence_column."
+            "one does hold them, name it with ",
+            Argument("sequence_column"),
+            ".",
         )
     adjacent = sites == list(range(sites[0], sites[-1] + 1))
     if adjacent and found == sites:
         return sites
     raise InvalidInputError(
-        "it may have a column for each site; if so, set sequence_column to those, such as "
-        f"{shlex.quote(','.join(table.names[j] for j in sites))}."
+        "it may have a column for each site; if so, set ",
+        Argument("sequence_column"),
+        f" to those, such as {shlex.quote(','.join(table.names[j] for j in sites))}.",
     )
 
 
@@ -212,7 +219,9 @@ def value_columns(table: Table, names: list[str], taken: set[int]) -> list[int]:
     if not (named or numeric):
         raise InvalidInputError(
             f"no column looks like the values: {_contents(table)}. Write them as plain numbers, "
-            "or name their column with value_column."
+            "or name their column with ",
+            Argument("value_column"),
+            ".",
         )
     return _only(table, named or numeric, "value_column", "values")
 
@@ -246,7 +255,8 @@ def _contents(table: Table) -> str:
 def _only(table: Table, found: list[int], option: str, what: str) -> list[int]:
     if len(found) > 1:
         raise InvalidInputError(
-            f"more than one column looks like the {what}; set {option} to one of "
-            f"{[table.names[j] for j in found]}."
+            f"more than one column looks like the {what}; set ",
+            Argument(option),
+            f" to one of {[table.names[j] for j in found]}.",
         )
     return found

@@ -11,12 +11,12 @@ from reprlib import repr as brief
 
 import numpy as np
 
-from gaugekit._types import BoolArray, FloatArray, Indices, IntArray, Letters
-from gaugekit.errors import InvalidInputError
+from gaugekit._utils.threads import run_split
+from gaugekit._utils.types import BoolArray, FloatArray, Indices, IntArray, Letters
+from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.io.cells import key
 from gaugekit.io.columns import ERRORS
 from gaugekit.io.table import Table
-from gaugekit.threads import run_split
 
 _MAX_LEVELS = 50
 _ENOUGH = 20_000  # rows to judge by
@@ -60,13 +60,17 @@ def _candidates(table: Table, among: list[int]) -> Iterator[tuple[int, Indices, 
 
 
 def _refusal(
-    table: Table, j: int, levels: list[str], why: str, more: str = ""
+    table: Table, j: int, levels: list[str], why: str, *more: Argument | str
 ) -> InvalidInputError:
     name = table.names[j]
     example = shlex.quote(f"{name}={next(filter(None, levels))}")
     return InvalidInputError(
         f"its rows are of several kinds, which {name!r} tells apart: {brief(levels)}. {why}. Pick "
-        f"one with where {example}{more}."
+        "one with ",
+        Argument("where"),
+        f" {example}",
+        *more,
+        ".",
     )
 
 
@@ -99,8 +103,8 @@ def check_pooling(
             continue
         name = table.names[j]
         if j not in pool and not _REPLICATES.search(key(name)):
-            more = f", or treat them as replicates with pool {shlex.quote(name)}"
-            raise _refusal(table, j, levels, "The same variants are in each", more)
+            more = ", or treat them as replicates with ", Argument("pool"), f" {shlex.quote(name)}"
+            raise _refusal(table, j, levels, "The same variants are in each", *more)
         notes.append(f"Pooled the {len(levels)} values of {name!r} as replicates")
     return notes
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from gaugekit._files import Content
+from gaugekit._utils.files import Content
 from gaugekit.errors import InvalidInputError
 
 _TABLE = "save the table as .csv, .xlsx or .parquet"

@@ -18,15 +18,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from gaugekit._checks import require_extra
-from gaugekit._files import MAX_TEXT, Content, PathLike, decoded, unpacked
-from gaugekit._types import IntArray
-from gaugekit.errors import GaugekitError, InvalidInputError, TooLargeError
+from gaugekit._utils.checks import require_extra
+from gaugekit._utils.files import MAX_TEXT, Content, PathLike, decoded, unpacked
+from gaugekit._utils.threads import thread_count
+from gaugekit._utils.types import IntArray
+from gaugekit.errors import Argument, GaugekitError, InvalidInputError, TooLargeError
 from gaugekit.io.cells import NUMBER, key
 from gaugekit.io.foreign import refuse_foreign
 from gaugekit.io.header import Row, filled_width, find_header, heads_list, is_comment, usual_width
 from gaugekit.io.table import Table
-from gaugekit.threads import thread_count
 
 _SPACES = "runs of spaces"
 _SEPARATORS = ["\t", ";", ",", "|", " ", _SPACES]  # the first of two that split as well is taken
@@ -250,7 +250,9 @@ def _excel(content: Content, known: Collection[str], sheet: str | None) -> Table
     if sheet is None and len(tables) == 1:
         [sheet] = tables
     if sheet not in filled:
-        raise InvalidInputError(f"its sheets with data are {filled}; choose one with sheet.")
+        raise InvalidInputError(
+            f"its sheets with data are {filled}; choose one with ", Argument("sheet"), "."
+        )
     frame = sheets[sheet]
     cells = frame.where(frame.notna(), "").map(str).to_numpy(object)
     rows: dict[int, Row] = {

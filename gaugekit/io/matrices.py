@@ -7,15 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gaugekit._types import FloatArray, Position
+from gaugekit._utils.types import FloatArray, Position
+from gaugekit.embeddings.patterns.tables import up_to_order
 from gaugekit.errors import InvalidInputError
-from gaugekit.io.arrays import low_order
 from gaugekit.io.cells import key, position
 from gaugekit.io.columns import SEQUENCES, SITES
 from gaugekit.io.notation import LETTERS
 from gaugekit.io.table import Table
-from gaugekit.model import Model
-from gaugekit.space import DNA, PROTEIN, RNA, SequenceSpace
+from gaugekit.models.model import Model
+from gaugekit.sequences.space import DNA, PROTEIN, RNA, SequenceSpace
 
 _SITE = re.compile(r"[A-Za-z]?(-?\d+)(\.0)?")  # a number, perhaps after its wild-type letter
 
@@ -31,7 +31,7 @@ def additive_model(
     space = SequenceSpace.per_site(
         (np.array(list(letters))[row].tolist() for row in there), positions
     )
-    return Model(low_order(space, 1), np.r_[0, values[there]])
+    return Model(up_to_order(space, 1), np.r_[0, values[there]])
 
 
 def _letters(labels: list[str]) -> list[str] | None:

@@ -6,23 +6,24 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from reprlib import repr as brief
+from typing import TypeAlias
 
 import numpy as np
 
-from gaugekit._checks import plural, read_only
-from gaugekit._files import PathLike, about
-from gaugekit._types import BoolArray, FloatArray, Letters, Position
-from gaugekit.errors import InvalidInputError
+from gaugekit._utils.checks import plural, read_only
+from gaugekit._utils.files import PathLike, about
+from gaugekit._utils.threads import run_split
+from gaugekit._utils.types import BoolArray, FloatArray, Letters, Position
+from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.io import columns, conditions, matrices
 from gaugekit.io.grid import read_table
 from gaugekit.io.mutations import Conflict, letters_of
 from gaugekit.io.notation import is_letters
 from gaugekit.io.table import Table
 from gaugekit.io.variants import read_variants, strings
-from gaugekit.space import SequenceSpace
-from gaugekit.threads import run_split
+from gaugekit.sequences.space import SequenceSpace
 
-Names = str | Iterable[str] | None
+Names: TypeAlias = str | Iterable[str] | None
 _POWERS = {"weights": 1, "errors": -2, "variances": -1}  # that make a weight of each
 
 
@@ -91,16 +92,45 @@ def read_measurements(
 ) -> Measurements:
     """Read a CSV, TSV, xlsx or Parquet table, perhaps zipped, also ProteinGym, MaveDB or DiMSum.
 
-    Columns are found where only one choice makes sense. Variants are sequences, or mutations of
-    `wild_type`, whose first site is `first_position`. Several sequence columns are a site each, or
-    a site with its old and new residue. Several value columns are phenotypes. Standard errors
-    come from `error_column`, or their squares from `variance_column`.
+    Columns are found where only one choice makes sense. Sequences are put in upper case. Rows of
+    several conditions are refused, unless `where` or `pool` says what to do with them.
 
-    Rows of several conditions are refused: pick some with ``where={column: value}``, or name the
-    column in `pool` if they are replicates.
+    Parameters
+    ----------
+    path
+        The file.
+    sequence_column
+        Sequences or mutations. Several are a site each, or a site with its old and new residue.
+    value_column
+        The measurements. Several are phenotypes.
+    weight_column
+        Relative weights.
+    error_column, variance_column
+        Standard errors, or their squares.
+    where
+        ``{column: value}`` of the rows to keep.
+    pool
+        Columns whose values are replicates.
+    wild_type
+        The sequence that the mutations are of.
+    first_position
+        The first site's number. By default it follows the file's mutations, or else is 0.
+    positions
+        A label for each site.
+    alphabet
+        By default each site has the characters seen there.
+    sheet
+        The sheet of a workbook that has several.
 
-    Positions follow the file's mutations, and otherwise count from 0. Each site's alphabet is the
-    characters seen there, unless `alphabet` is given. Sequences are put in upper case.
+    Returns
+    -------
+    Measurements
+
+    Examples
+    --------
+    >>> _ = Path("scan.csv").write_text("mutant,score\\nA1G,-1.5\\nC2D,0.2\\n")
+    >>> gk.io.read_measurements("scan.csv").sequences
+    ['GC', 'AD']
     """
     given = {
         "sequences": sequence_column,
@@ -110,8 +140,8 @@ def read_measurements(
         "values": value_column,
     }
     if len(spreads := [role for role in _POWERS if given[role]]) > 1:
-        both = " and ".join(f"{role[:-1]}_column" for role in spreads)
-        raise InvalidInputError(f"Both {both} are given; give only one.")
+        one, other = map(_option, spreads[:2])
+        raise InvalidInputError("Both ", one, " and ", other, " are given; give only one.")
     with about(path):
         known = [name for names in given.values() for name in listed(names)]
         table = read_table(path, [*columns.KNOWN, *known], sheet)
@@ -161,6 +191,10 @@ def read_measurements(
         )
 
 
+def _option(role: str) -> Argument:
+    return Argument(f"{role[:-1]}_column")
+
+
 def listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names or [])
 
@@ -183,8 +217,9 @@ def _columns(table: Table, names: dict[str, list[str]]) -> dict[str, list[int]]:
     for role, own in spreads.items():
         if len(own) not in (1, 1 if role == "weights" else len(values)):
             raise InvalidInputError(
-                f"{role[:-1]}_column names {len(own)} columns for {len(values)} of values; name one"
-                + ", or one for each." * (role != "weights")
+                _option(role),
+                f" names {len(own)} columns for {len(values)} of values; name one"
+                + ", or one for each." * (role != "weights"),
             )
     return {"sequences": variants, **spreads, "values": values}
 
@@ -245,10 +280,11 @@ def _space(
     for c in map(chr, np.flatnonzero(seen.any(axis=0))):
         if not (c in alphabet if alphabet else c.isdecimal() if digits else is_letters(c)):
             rows = np.flatnonzero((letters == ord(c)).any(axis=1))
-            place, text = "the given wild_type", wild_type
+            place: Argument | str = Argument("wild_type")
+            text = wild_type
             if len(rows):
                 place, text = where(rows[0]), letters[rows[0]].tobytes().decode()
             remedy = f" or the alphabet {alphabet!r}" if alphabet else ""
-            raise InvalidInputError(f"{place} has {c!r} in {brief(text)}; correct it{remedy}.")
+            raise InvalidInputError(place, f" has {c!r} in {brief(text)}; correct it{remedy}.")
     own = (bytes(np.flatnonzero(site).tolist()).decode() for site in seen)
     return SequenceSpace.per_site([alphabet] * len(seen) if alphabet else own, positions)

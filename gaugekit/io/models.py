@@ -10,8 +10,8 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from gaugekit._files import MAX_TEXT, PathLike, about, plain_text, suffix, unpacked
-from gaugekit._types import FloatArray, Indices, Position
+from gaugekit._utils.files import MAX_TEXT, PathLike, about, plain_text, suffix, unpacked
+from gaugekit._utils.types import FloatArray, Indices, Position
 from gaugekit.errors import InvalidInputError
 from gaugekit.io import matrices
 from gaugekit.io.cells import key, position, unguarded
@@ -22,8 +22,8 @@ from gaugekit.io.motifs import MOTIF, read_motif
 from gaugekit.io.patterns import assemble, distinct_rows
 from gaugekit.io.potts import DCA_LINE, read_dca, read_plmc
 from gaugekit.io.table import Table
-from gaugekit.model import Model
-from gaugekit.space import SequenceSpace
+from gaugekit.models.model import Model
+from gaugekit.sequences.space import SequenceSpace
 from gaugekit.storage.archive import load
 
 Label = TypeVar("Label")
@@ -34,7 +34,18 @@ _TABLES = (".csv", ".tsv", ".xlsx", ".parquet", ".pq")
 def read_model(path: PathLike, *, alphabet: str | None = None, sheet: str | None = None) -> Model:
     """Read a native ``.npz``, a parameter table, plmc's or a DCA tool's model, a matrix or a motif.
 
-    `alphabet` gives the letters of a Potts model whose file only numbers its states.
+    Parameters
+    ----------
+    path
+        The file.
+    alphabet
+        The letters of a Potts model whose file only numbers its states.
+    sheet
+        The sheet of a workbook that has several.
+
+    Returns
+    -------
+    Model
     """
     if suffix(path) == ".npz":
         return load(path)

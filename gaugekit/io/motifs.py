@@ -7,10 +7,10 @@ import re
 
 import numpy as np
 
-from gaugekit._checks import require_extra
+from gaugekit._utils.checks import require_extra
 from gaugekit.errors import InvalidInputError
 from gaugekit.io.matrices import additive_model
-from gaugekit.model import Model
+from gaugekit.models.model import Model
 
 MOTIF = re.compile(
     r"(?m)^MEME version|^\s*A\s*\[?[ \t\d.]+\]?\s*\n\s*C\s*\[?[ \t\d.]+\]?\s*\n\s*G\s*\["

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gaugekit._checks import read_only
-from gaugekit._types import BoolArray, Indices, Letters, Position
-from gaugekit.errors import InvalidInputError
+from gaugekit._utils.checks import read_only
+from gaugekit._utils.threads import run_split
+from gaugekit._utils.types import BoolArray, Indices, Letters, Position
+from gaugekit.errors import InvalidInputError, Parts
 from gaugekit.io.cells import MISSING
 from gaugekit.io.notation import NOTATIONS, WILD, Change, Parsed, parse
 from gaugekit.io.table import Cells, numbered
-from gaugekit.threads import run_split
 
 Where = Callable[[int], str]
 Site = tuple[str, int, str]  # the chain, the number and the insertion code
@@ -209,7 +209,7 @@ def mutated(
     wild_type: str,
     positions: Sequence[Position],
     where: Where,
-    remedy: str,
+    remedy: Parts,
 ) -> Letters:
     """Return the `n` rows' sequences, given the wild type's letter at each of `positions`."""
     from gaugekit.io._bytes import substitute
@@ -228,7 +228,9 @@ def mutated(
         row = mutations.rows_with(np.arange(len(old)) == i)[0]
         raise InvalidInputError(
             f"{where(row)} has {chr(old[i] or new[i])} at position {labels[places[i]]}, "
-            f"where the wild type has {has}; {remedy}."
+            f"where the wild type has {has}; ",
+            *remedy,
+            ".",
         )
     letters, clashes = np.empty((n, len(positions)), np.uint8), []
     rows, which = (read_only(np.asarray(own, np.int32)) for own in mutations[:2])

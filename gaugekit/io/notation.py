@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from gaugekit._checks import require_extra
+from gaugekit._utils.checks import require_extra
 
 require_extra("Bio", "io")
 from Bio.Data.IUPACData import protein_letters_3to1_extended  # noqa: E402
@@ -17,7 +17,7 @@ NOTATIONS: Final = (
     "p.[Ala14Asp;Glu12Lys] or c.5A>G"
 )
 WILD: Final = ("wt", "_wt", "_sy", "wildtype", "wild-type", "wild type", "wild_type")
-LETTERS: Final = {
+LETTERS: Final[dict[str, str]] = {
     **{name.upper(): letter for name, letter in protein_letters_3to1_extended.items()},
     "TER": "*",
     "STOP": "*",

@@ -7,13 +7,13 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from gaugekit._types import FloatArray, Indices
+from gaugekit._utils.types import FloatArray, Indices
+from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
+from gaugekit.embeddings.patterns.tables import TableLayout
 from gaugekit.errors import InvalidInputError
-from gaugekit.hierarchy import Hierarchy
-from gaugekit.model import Model
-from gaugekit.onehot.embedding import OneHotEmbedding
-from gaugekit.onehot.tables import TableLayout
-from gaugekit.space import SequenceSpace
+from gaugekit.models.model import Model
+from gaugekit.sequences.hierarchy import Hierarchy
+from gaugekit.sequences.space import SequenceSpace
 
 
 def distinct_rows(sites: Indices) -> tuple[Indices, Indices]:

@@ -11,18 +11,29 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from gaugekit._checks import checked_values, real_array
-from gaugekit._types import FloatArray, Value
-from gaugekit.errors import InvalidInputError
-from gaugekit.io.arrays import low_order, require_low_order
+from gaugekit._utils.checks import checked_values, real_array
+from gaugekit._utils.types import FloatArray, Value
+from gaugekit.core.abilities import layout_of
+from gaugekit.embeddings.patterns.tables import up_to_order
+from gaugekit.errors import Argument, InvalidInputError
+from gaugekit.io.arrays import require_low_order
 from gaugekit.io.patterns import assemble, distinct_rows
-from gaugekit.model import Model, require_model
-from gaugekit.onehot.layout import layout_of
-from gaugekit.space import SequenceSpace
+from gaugekit.models.model import Model, require_model
+from gaugekit.sequences.space import SequenceSpace
 
 
 def from_gaugefixer(theta: pd.Series[float] | pd.DataFrame) -> Model:
-    """Return the model of parameters indexed by ``(sites, characters)``. A DataFrame is a batch."""
+    """Return the model of parameters indexed by ``(sites, characters)``. A DataFrame is a batch.
+
+    Parameters
+    ----------
+    theta
+        As GaugeFixer gives it.
+
+    Returns
+    -------
+    Model
+    """
     labels = list(theta.index)
     try:
         seen: dict[int, dict[str, int]] = {}
@@ -42,7 +53,18 @@ def from_gaugefixer(theta: pd.Series[float] | pd.DataFrame) -> Model:
 
 
 def to_gaugefixer(model: Model[Value]) -> pd.Series[float] | pd.DataFrame:
-    """Return the parameters indexed by ``(sites, characters)``, with sites counted from 0."""
+    """Return the parameters indexed by ``(sites, characters)``, with sites counted from 0.
+
+    Parameters
+    ----------
+    model
+        One with a parameter per pattern.
+
+    Returns
+    -------
+    Series or DataFrame
+        The latter for a batch.
+    """
     layout = layout_of(require_model(model).embedding, "to_gaugefixer")
     alphabets = model.space.alphabets
     if len(token := max((c for alphabet in alphabets for c in alphabet), key=len)) > 1:
@@ -62,11 +84,24 @@ def from_mavenn(theta: Mapping[str, object], phi: Mapping[str, float] | None = N
     """Return the model in MAVE-NN's ``get_theta()``, less the characters that are NaN at a site.
 
     Those parameters differ from ``x_to_phi`` by a shift and a factor that the dictionary lacks.
-    The factor may be negative, which reverses every effect. Give `phi`, ``{sequence: x_to_phi}``
-    for two or more sequences, to get the model on that scale. Without it there is a warning.
+    The factor may be negative, which reverses every effect.
+
+    Parameters
+    ----------
+    theta
+        The dictionary.
+    phi
+        ``{sequence: x_to_phi}`` for two or more sequences, to get the model on that scale. Without
+        it there is a warning.
+
+    Returns
+    -------
+    Model
     """
     if missing := [name for name in ("alphabet", "theta_0", "theta_lc") if name not in theta]:
-        raise InvalidInputError(f"theta lacks {missing}; give the dictionary from get_theta().")
+        raise InvalidInputError(
+            Argument("theta"), f" lacks {missing}; give the dictionary from get_theta()."
+        )
     alphabet, h = (
         np.array(list(cast("list[str]", theta["alphabet"]))),
         real_array(theta["theta_lc"], "theta_lc"),
@@ -85,7 +120,7 @@ def from_mavenn(theta: Mapping[str, object], phi: Mapping[str, float] | None = N
         pairs = [np.zeros_like(table) if np.isnan(table).all() else table for table in pairs]
         if any(table.any() for table in pairs):
             parts, order = [*parts, *map(np.ravel, pairs)], 2
-    model: Model = Model(low_order(space, order), np.concatenate(parts))
+    model: Model = Model(up_to_order(space, order), np.concatenate(parts))
     if phi is not None:
         return _rescaled(model, phi)
     warnings.warn(
@@ -101,12 +136,12 @@ def _rescaled(model: Model, phi: Mapping[str, float]) -> Model:
     wanted = checked_values(list(phi.values()), len(own), "phi").astype(np.float64)
     if len(own) < 2 or not (np.ptp(own) and np.ptp(wanted)):
         raise InvalidInputError(
-            f"phi is {brief(phi)}; give two or more sequences that differ in it."
+            Argument("phi"), f" is {brief(phi)}; give two or more sequences that differ in it."
         )
     factor, shift = np.polyfit(own, wanted, 1)
     if np.abs(factor * own + shift - wanted).max() > 1e-3 * np.ptp(wanted):
         raise InvalidInputError(
-            "phi is no linear function of theta's values; take both from one model."
+            Argument("phi"), " is no linear function of theta's values; take both from one model."
         )
     scaled = factor * model.theta
     scaled[0] += shift
@@ -114,7 +149,17 @@ def _rescaled(model: Model, phi: Mapping[str, float]) -> Model:
 
 
 def to_mavenn(model: Model) -> dict[str, int | float | list[str] | FloatArray]:
-    """Return a dictionary like MAVE-NN's ``get_theta()``, with NaN for no parameter."""
+    """Return a dictionary like MAVE-NN's ``get_theta()``, with NaN for no parameter.
+
+    Parameters
+    ----------
+    model
+        An additive or pairwise model.
+
+    Returns
+    -------
+    dict
+    """
     require_low_order(model, 2, "to_mavenn", batch=False)
     space = model.space
     alphabet = sorted({c for own in space.alphabets for c in own}, key=lambda c: (c == "*", c))

@@ -11,13 +11,13 @@ from reprlib import repr as brief
 import numpy as np
 import pandas as pd
 
-from gaugekit._checks import require_finite
-from gaugekit._files import Content
-from gaugekit._types import BoolArray
-from gaugekit.errors import InvalidInputError
-from gaugekit.io.arrays import low_order
-from gaugekit.model import Model, adopt
-from gaugekit.space import DNA, PROTEIN, RNA, SequenceSpace
+from gaugekit._utils.checks import require_finite
+from gaugekit._utils.files import Content
+from gaugekit._utils.types import BoolArray
+from gaugekit.embeddings.patterns.tables import up_to_order
+from gaugekit.errors import Argument, InvalidInputError
+from gaugekit.models.model import Model, adopt
+from gaugekit.sequences.space import DNA, PROTEIN, RNA, SequenceSpace
 
 _STATES = {21: "-" + PROTEIN, 5: "-" + RNA}  # the letters of so many numbered states
 DCA_LINE = re.compile(
@@ -42,7 +42,9 @@ def read_plmc(content: Content, alphabet: str | None) -> Model:
         letters, start, width = alphabet or (PROTEIN if q == 20 else _STATES.get(q, "")), 8, 4
         if len(letters) != q:
             raise InvalidInputError(
-                f"it does not name its {q} states; give their letters as alphabet."
+                f"it does not name its {q} states; give their letters as ",
+                Argument("alphabet"),
+                ".",
             )
         # Each pair has its two sites, its frequencies and its couplings.
         blocks = np.frombuffer(content, "<f4", offset=start + 5 * length + 8 * length * q)
@@ -59,7 +61,7 @@ def read_plmc(content: Content, alphabet: str | None) -> Model:
     with np.errstate(invalid="ignore"):
         theta = np.concatenate([[0], fields, couplings], dtype=np.float64)
     require_finite(theta, "the parameter theta")
-    return adopt(low_order(SequenceSpace(letters, positions=positions), 2), theta, None)
+    return adopt(up_to_order(SequenceSpace(letters, positions=positions), 2), theta, None)
 
 
 def read_dca(text: str, letters: str | None) -> Model:
@@ -105,7 +107,7 @@ def read_dca(text: str, letters: str | None) -> Model:
     require(np.array(places)[codes] >= 0, f"has a state that is not one of {brief(alphabet)}")
     a, b = np.array(places)[codes].reshape(2, -1)
 
-    embedding, q = low_order(SequenceSpace(alphabet, length), 2), len(alphabet)
+    embedding, q = up_to_order(SequenceSpace(alphabet, length), 2), len(alphabet)
     i, j, a, b = np.where(i > j, [j, i, b, a], [i, j, a, b])
     table = i * (2 * length - i - 1) // 2 + j - i - 1
     index = 1 + np.where(pair, length * q + (table * q + a) * q + b, i * q + a)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from reprlib import repr as brief
@@ -10,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from gaugekit._files import PathLike, about, unpacked
-from gaugekit.errors import InvalidInputError
+from gaugekit._utils.files import PathLike, about, unpacked
+from gaugekit.errors import Argument, InvalidInputError, Parts
 from gaugekit.io import columns
 from gaugekit.io.alignments import is_alignment, read_records, respelled
 from gaugekit.io.grid import table_of
@@ -19,7 +18,7 @@ from gaugekit.io.measurements import Names, column_names, listed
 from gaugekit.io.mutations import mutated, told_wild_type
 from gaugekit.io.table import Table
 from gaugekit.io.variants import joined, padded, strings, table_mutations
-from gaugekit.space import SequenceSpace
+from gaugekit.sequences.space import SequenceSpace
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +50,22 @@ def read_sequences(
 ) -> list[str]:
     """Return the sequences of `space` in a table, a FASTA file or a list with one to a line.
 
-    A table may hold mutations, at the space's positions. It then needs `wild_type`, unless it
-    names every position that varies.
+    Parameters
+    ----------
+    path
+        The file.
+    space
+        The sequences.
+    sequence_column
+        The column of a table that holds them, or mutations at the space's positions.
+    wild_type
+        What mutations are of. It is needed unless they name every position that varies.
+    sheet
+        The sheet of a workbook that has several.
+
+    Returns
+    -------
+    list of str
     """
     return read_queries(path, space, sequence_column, wild_type, sheet).sequences
 
@@ -66,7 +79,7 @@ def read_queries(
 ) -> Queries:
     """Do the work of `read_sequences`, and keep the file's other columns."""
     if wild_type is not None:
-        [wild_type] = _in_space([wild_type.strip()], space, lambda _: "wild_type")
+        [wild_type] = _in_space([wild_type.strip()], space, lambda _: Argument("wild_type"))
     with about(path):
         kind, content = unpacked(path)
         if is_alignment(kind, content):
@@ -95,13 +108,14 @@ def read_queries(
         return Queries(_in_space(texts, space, table.where), wild_type, own_columns)
 
 
-def _in_space(texts: list[str], space: SequenceSpace, place: Callable[[int], str]) -> list[str]:
+def _in_space(
+    texts: list[str], space: SequenceSpace, place: Callable[[int], Argument | str]
+) -> list[str]:
     texts = respelled(texts, space)
     try:
         space.encode(texts)
     except InvalidInputError as error:
-        message = re.sub(r"^sequences\[(\d+)\]", lambda m: place(int(m[1])), str(error))
-        raise InvalidInputError(message) from None
+        raise error.reworded(lambda own: own if own.item is None else place(own.item)) from None
     return texts
 
 
@@ -129,14 +143,20 @@ def _of_mutations(
         if unknown := [at for at in space.positions if at not in told]:
             raise InvalidInputError(
                 f"its mutations do not tell the wild type at the model's positions "
-                f"{brief(unknown)}; give wild_type, or whole sequences."
+                f"{brief(unknown)}; give ",
+                Argument("wild_type"),
+                ", or whole sequences.",
             )
         wild_type = "".join(told[at] for at in space.positions)
     if len(wild_type) != space.length:
         raise InvalidInputError(
             "mutations need a model with one letter at each site; give whole sequences."
         )
-    remedy = f"check it, wild_type and the model's positions {brief(space.positions)}"
+    remedy: Parts = [
+        "check it, ",
+        Argument("wild_type"),
+        f" and the model's positions {brief(space.positions)}",
+    ]
     return strings(
         mutated(found, len(table), wild_type, space.positions, table.where, remedy)
     ), wild_type

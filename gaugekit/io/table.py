@@ -13,10 +13,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gaugekit._types import BoolArray, FloatArray, Indices, IntArray
+from gaugekit._utils.threads import run_split
+from gaugekit._utils.types import BoolArray, FloatArray, Indices, IntArray
 from gaugekit.errors import InvalidInputError
 from gaugekit.io.cells import MISSING, NUMBER, TOTALS, key
-from gaugekit.threads import run_split
 
 Cells: TypeAlias = Any  # a pyarrow array of strings
 _SAMPLE = 200
@@ -55,6 +55,8 @@ def numbered(cells: Cells) -> tuple[Indices, list[str]]:
 
 class Table:
     """Named columns, less the rows that are blank, comments, the header again or the total."""
+
+    names: list[str]
 
     def __init__(
         self,

@@ -11,9 +11,9 @@ from reprlib import repr as brief
 import numpy as np
 import pyarrow.compute as pc
 
-from gaugekit._checks import read_only, require_memory
-from gaugekit._types import BoolArray, IntArray, Letters, Position
-from gaugekit.errors import InvalidInputError
+from gaugekit._utils.checks import read_only, require_memory
+from gaugekit._utils.types import BoolArray, IntArray, Letters, Position
+from gaugekit.errors import Argument, InvalidInputError, Parts
 from gaugekit.io import columns
 from gaugekit.io.cells import MISSING, TOTALS, position
 from gaugekit.io.mutations import Mutations, letters_of, mutated, read_mutations, told_wild_type
@@ -73,7 +73,7 @@ def read_variants(
     length = found.letters.shape[1]
     if wild_type is not None and len(wild_type) != length:
         raise InvalidInputError(
-            f"wild_type has length {len(wild_type)}; give one of length {length}."
+            Argument("wild_type"), f" has length {len(wild_type)}; give one of length {length}."
         )
     if len(used) > 1:
         found.positions = [position(table.names[j]) for j in used]
@@ -86,11 +86,16 @@ def read_variants(
 def neither(table: Table, j: int) -> InvalidInputError:
     cells = table.sample(j) or [""]
     shown = next((cell for cell in cells if not is_letters(cell)), cells[0])
-    remedy = "give their characters as alphabet" if shown.isalnum() else "correct it"
+    remedy: Parts = (
+        ["give their characters as ", Argument("alphabet")] if shown.isalnum() else ["correct it"]
+    )
     return InvalidInputError(
         f"{table.names[j]!r} has cells such as {brief(shown)}, which are neither sequences nor "
-        f"mutations. What is read is {NOTATIONS}. Set sequence_column to another column or, if "
-        f"these are sequences, {remedy}."
+        f"mutations. What is read is {NOTATIONS}. Set ",
+        Argument("sequence_column"),
+        " to another column or, if these are sequences, ",
+        *remedy,
+        ".",
     )
 
 
@@ -106,13 +111,16 @@ def table_mutations(table: Table, used: list[int], cells: Cells) -> Mutations:
 def _of_mutations(
     table: Table, found: Mutations, wild_type: str | None, first: int | None
 ) -> Variants:
-    told, labels, remedy = told_wild_type(found, table.where), found.labels(), "check wild_type"
+    told, labels = told_wild_type(found, table.where), found.labels()
+    remedy: Parts = ["check ", Argument("wild_type")]
     positions: Sequence[Position] = labels
     if wild_type is None:
         if (unknown := (told[found.places] == 0) & (found.new > 0)).any():
             raise InvalidInputError(
                 f"{table.where(found.rows_with(unknown)[0])} does not say which letter it "
-                "replaces; give the whole sequence as wild_type."
+                "replaces; give the whole sequence as ",
+                Argument("wild_type"),
+                ".",
             )
         if not told.any():
             raise InvalidInputError(
@@ -124,16 +132,20 @@ def _of_mutations(
         if len(wild_type) != len(labels):
             raise InvalidInputError(
                 f"its {len(labels)} sites have chains or insertion codes, which do not say where "
-                f"they lie in {len(wild_type)} letters; leave wild_type out."
+                f"they lie in {len(wild_type)} letters; leave ",
+                Argument("wild_type"),
+                " out.",
             )
     elif first is not None or not _agrees(told, letters_of(wild_type)):
         first = 1 if first is None else first
-        positions, remedy = (
-            range(first, first + len(wild_type)),
-            "check wild_type and first_position",
-        )
+        positions = range(first, first + len(wild_type))
+        remedy = [*remedy, " and ", Argument("first_position")]
         if len(fitting := _starts(np.array(labels), told, letters_of(wild_type))) == 1:
-            remedy = f"set first_position to {fitting[0]}, with which the mutations agree"
+            remedy = [
+                "set ",
+                Argument("first_position"),
+                f" to {fitting[0]}, with which the mutations agree",
+            ]
     require_memory(3 * len(table) * len(positions), "Its sequences", "use fewer rows")
     letters = mutated(found, len(table), wild_type, positions, table.where, remedy)
     return Variants(letters, positions, wild_type, found.skipped)

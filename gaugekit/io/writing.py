@@ -8,15 +8,15 @@ from typing import BinaryIO, Final
 
 import pandas as pd
 
-from gaugekit._checks import require_extra
-from gaugekit._files import PathLike, replacing, suffix
-from gaugekit._types import Value
-from gaugekit.analysis.averaging import model_of
-from gaugekit.errors import InvalidInputError, TooLargeError
+from gaugekit._utils.checks import require_extra
+from gaugekit._utils.files import PathLike, replacing, suffix
+from gaugekit._utils.types import Value
+from gaugekit.analysis.subject import model_of
+from gaugekit.errors import Argument, InvalidInputError, TooLargeError
 from gaugekit.fitting.result import Fit
-from gaugekit.frames import with_every_site
 from gaugekit.io.cells import guarded, is_formula
-from gaugekit.model import Model
+from gaugekit.models.frames import with_every_site
+from gaugekit.models.model import Model
 
 KINDS: Final = (".csv", ".tsv", ".xlsx", ".parquet")
 _MAX_SHEET = 2**20 - 1  # rows
@@ -27,10 +27,19 @@ def write_table(table: Model[Value] | Fit[Value] | pd.DataFrame, path: PathLike)
 
     A further ``.gz`` compresses it. Text that a spreadsheet would run gets a leading ``'``, which
     `read_model` takes off. The file appears whole or not at all.
+
+    Parameters
+    ----------
+    table
+        A `Model`, a `Fit` or a DataFrame.
+    path
+        The file.
     """
     kind = suffix(path)
     if kind not in KINDS:
-        raise InvalidInputError(f"path is {str(path)!r}; end it in one of {', '.join(KINDS)}.")
+        raise InvalidInputError(
+            Argument("path"), f" is {str(path)!r}; end it in one of {', '.join(KINDS)}."
+        )
     if isinstance(table, pd.DataFrame):
         frame = table
     else:

@@ -1,6 +1,6 @@
 """Sparse null spaces. Nothing here knows about sequences."""
 
-from gaugekit.linalg.nullspace import null_space
-from gaugekit.linalg.result import NullSpace
+import lazy_loader as _lazy_loader
 
-__all__ = ["NullSpace", "null_space"]
+# Most of this folder needs scipy, and a sweep that uses the rest should not wait for that.
+__getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gaugekit._jit import inline, kernel, unsigned
-from gaugekit._types import BoolArray, FloatArray, IntArray
+from gaugekit._utils.jit import inline, kernel, unsigned
+from gaugekit._utils.types import BoolArray, FloatArray, IntArray
 from gaugekit.linalg._rows import Csr
 
 DONE, NEEDS_ROOM, GAVE_UP = range(3)

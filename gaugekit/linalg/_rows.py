@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gaugekit._jit import kernel, unsigned
-from gaugekit._types import FloatArray, Indices, IntArray
+from gaugekit._utils.jit import kernel, unsigned
+from gaugekit._utils.types import FloatArray, Indices, IntArray
 
 Csr = tuple[Indices, Indices, FloatArray]
 

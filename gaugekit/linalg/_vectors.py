@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gaugekit._jit import kernel
-from gaugekit._types import FloatArray, IntArray
+from gaugekit._utils.jit import kernel
+from gaugekit._utils.types import FloatArray, IntArray
 from gaugekit.linalg._rows import Csr
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from gaugekit._matrices import times
-from gaugekit._rounding import DOUBLE, EPSILON, SINGLE, holds_integers, is_whole
-from gaugekit._types import Columns, FloatArray, IntArray, Rows
+from gaugekit._utils.matrices import times
+from gaugekit._utils.types import Columns, FloatArray, IntArray, Rows
 from gaugekit.linalg.result import NullSpace, row_errors
+from gaugekit.linalg.rounding import DOUBLE, EPSILON, SINGLE, holds_integers, is_whole
 
 PRIMES = (2147483629, 2147483587, 2147483579, 2147483563)
 _MAX_ENTRIES = 2**28  # of 24 bytes each

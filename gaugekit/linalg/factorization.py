@@ -16,14 +16,14 @@ from scipy.linalg import solve_triangular, svd
 from scipy.linalg.lapack import dgetrf, dgetrs, dpotrs, dpstrf
 from scipy.sparse import csc_array
 
-from gaugekit._checks import require_memory
-from gaugekit._matrices import as_rows, times, with_values
-from gaugekit._rounding import EPSILON
-from gaugekit._types import FloatArray, IntArray, Rows
+from gaugekit._utils.checks import require_memory
+from gaugekit._utils.matrices import as_rows, times, with_values
+from gaugekit._utils.types import FloatArray, IntArray, Rows
 from gaugekit.errors import InvalidInputError, TooLargeError
 from gaugekit.linalg.elimination import Survey
 from gaugekit.linalg.gram import lower_gram
 from gaugekit.linalg.result import NullSpace
+from gaugekit.linalg.rounding import EPSILON
 from gaugekit.linalg.vectors import Vectors
 
 MAX_DENSE_COLUMNS: Final = 50_000

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg.blas import dsyrk
 from scipy.sparse import csr_array
 
-from gaugekit._types import FloatArray, Rows
-from gaugekit.threads import run_split
+from gaugekit._utils.threads import run_split
+from gaugekit._utils.types import FloatArray, Rows
 
 _BLAS_SPEEDUP = 40  # dense multiply-adds in the time of one sparse one
 _PARTS = 8

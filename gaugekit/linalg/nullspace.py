@@ -9,14 +9,14 @@ from typing import Final, cast
 import numpy as np
 from scipy.sparse import issparse, vstack
 
-from gaugekit._checks import count, non_negative
-from gaugekit._matrices import sparse_matrix
-from gaugekit._rounding import DOUBLE, EPSILON, is_whole, refuse_residue
-from gaugekit._types import FloatArray, MatrixLike, Rows
-from gaugekit.errors import InvalidInputError, TooLargeError
+from gaugekit._utils.checks import count
+from gaugekit._utils.matrices import sparse_matrix
+from gaugekit._utils.types import FloatArray, MatrixLike, Rows
+from gaugekit.errors import Argument, InvalidInputError, TooLargeError
 from gaugekit.linalg.elimination import Survey, exact_null_space, float_null_space, survey
 from gaugekit.linalg.factorization import factored_null_space
 from gaugekit.linalg.result import NullSpace, row_errors
+from gaugekit.linalg.rounding import DOUBLE, EPSILON, checked_tolerance, is_whole, refuse_residue
 
 MAX_COLUMNS: Final = 2**25
 MAX_ROWS: Final = 2**28  # in one chunk
@@ -28,11 +28,26 @@ _BUFFER = 2**24  # entries that wait before they are solved
 def null_space(X: MatrixLike | Iterable[MatrixLike], tolerance: float | None = None) -> NullSpace:
     """Return a sparse basis of the vectors that X sends to zero, checked against all of X.
 
-    `X` is a matrix, dense or sparse, or an iterable of its chunks of rows, which is read once.
     The rank of an integer matrix is exact if its elimination stays sparse. Otherwise X's columns
     are scaled to norm 1, and a singular value is zero up to 5e-13 (1e-6 for float32). One that is
-    less than 100 times that raises `InvalidInputError`, unless `tolerance` draws the line.
-    So does a column that is only rounding error. The coarsest chunk sets the precision of all.
+    less than 100 times that raises `InvalidInputError`, and so does a column that is only rounding
+    error. The coarsest chunk sets the precision of all.
+
+    Parameters
+    ----------
+    X
+        A matrix, dense or sparse, or an iterable of its chunks of rows, which is read once.
+    tolerance
+        Draws the line for singular values, so that neither of those is refused.
+
+    Returns
+    -------
+    NullSpace
+
+    Examples
+    --------
+    >>> gk.linalg.null_space([[1, 1, 0], [0, 0, 2]]).dimension
+    1
     """
     chunked = isinstance(X, Iterable) and not (issparse(X) or hasattr(X, "__array__"))
     if isinstance(X, list | tuple):
@@ -51,8 +66,7 @@ def null_space_of_chunks(
     `rounding` is that of the coarsest column, which its type may no longer show. `name` words a
     column that is only rounding error; without it, none is looked for.
     """
-    if tolerance is not None and non_negative(tolerance, "tolerance") >= 1:
-        raise InvalidInputError(f"tolerance is {tolerance}; give a number below 1, such as 1e-10.")
+    tolerance = checked_tolerance(tolerance)
     surveyed = _surveyed(_checked(chunks), rounding, name if tolerance is None else None)
     if isinstance(chunks, list) and len(chunks) == 1:
         [(X, facts)] = surveyed
@@ -134,8 +148,9 @@ def _solve(X: Rows, facts: Survey, tolerance: float | None) -> NullSpace:
     null = factored_null_space(X, facts, tolerance)
     if null.dimension > bound and tolerance is None:
         raise InvalidInputError(
-            f"X has rank {X.shape[1] - bound} in exact arithmetic, but {null.rank} in floating "
-            "point, which cannot hold its null vectors. Give tolerance=1e-12 to accept the second."
+            Argument("X"),
+            f" has rank {X.shape[1] - bound} in exact arithmetic, but {null.rank} in floating "
+            "point, which cannot hold its null vectors. Give tolerance=1e-12 to accept the second.",
         )
     return null
 

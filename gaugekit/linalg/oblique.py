@@ -9,9 +9,9 @@ import numpy as np
 from scipy.linalg.lapack import dgetrf, dgetrs
 from scipy.sparse.linalg import splu
 
-from gaugekit._checks import require_memory
-from gaugekit._matrices import as_rows, diagonal, times
-from gaugekit._types import Columns, FloatArray, Rows
+from gaugekit._utils.checks import require_memory
+from gaugekit._utils.matrices import as_rows, diagonal, times
+from gaugekit._utils.types import Columns, FloatArray, Rows
 from gaugekit.linalg.result import column_norms
 
 _DENSE = 0.1  # the share of nonzero entries from which BLAS is faster

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gaugekit._matrices import times
-from gaugekit._rounding import is_whole
-from gaugekit._types import Columns, FloatArray, Rows
+from gaugekit._utils.matrices import times
+from gaugekit._utils.types import Columns, FloatArray, Rows
+from gaugekit.linalg.rounding import is_whole
 
 
 @dataclass(frozen=True, eq=False, repr=False)

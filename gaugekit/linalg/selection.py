@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from gaugekit._checks import require_memory
-from gaugekit._matrices import as_rows, diagonal
-from gaugekit._rounding import is_whole
-from gaugekit._types import IntArray
+from gaugekit._utils.checks import require_memory
+from gaugekit._utils.matrices import as_rows, diagonal
+from gaugekit._utils.types import IntArray
 from gaugekit.linalg.elimination import PRIMES, eliminate, survey
 from gaugekit.linalg.result import NullSpace
+from gaugekit.linalg.rounding import is_whole
 
 _BLOCK = 128
 _NEW = 1e-7  # the least part of a row of an orthonormal basis that counts as new

@@ -6,12 +6,15 @@ import numpy as np
 from scipy.linalg import qr, solve_triangular
 from scipy.sparse import csc_array
 
-from gaugekit._matrices import times
-from gaugekit._types import Columns, FloatArray, IntArray
+from gaugekit._utils.matrices import times
+from gaugekit._utils.types import Columns, FloatArray, IntArray
 
 
 class Vectors:
     """Vector j is 1 at column free[j], 0 at the other free columns, and T[j] at the `pivots`."""
+
+    pivots: IntArray
+    free: IntArray
 
     def __init__(self, pivots: IntArray, free: IntArray, T: FloatArray) -> None:
         self.pivots, self.free, self.T = pivots, free, T

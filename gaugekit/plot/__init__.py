@@ -5,7 +5,7 @@ its parameters in the gauge that it is in; a batch is shown by its mean. Given a
 also marks the parameters that the data do not determine, and averages over the measured sequences.
 """
 
-from gaugekit._checks import require_extra
+from gaugekit._utils.checks import require_extra
 
 require_extra("matplotlib", "plot")
 

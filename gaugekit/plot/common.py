@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from gaugekit._types import BoolArray, FloatArray
-from gaugekit.analysis.averaging import model_of, resolve
-from gaugekit.analysis.effects import shown_parameters
+from gaugekit._utils.types import BoolArray, FloatArray
+from gaugekit.analysis.effects import reference_sequence, shown_parameters
+from gaugekit.analysis.subject import AnySubject, Over, model_of, resolve
+from gaugekit.core import averages
+from gaugekit.core.abilities import layout_of
+from gaugekit.embeddings.patterns.tables import up_to_order
 from gaugekit.fitting.result import Fit
-from gaugekit.library import Library
-from gaugekit.model import Model, adopt
-from gaugekit.onehot.layout import layout_of
+from gaugekit.models.model import Model, adopt
+from gaugekit.sequences.distribution import Distribution
 
-Subject: TypeAlias = Model[float] | Model[FloatArray] | Fit[float] | Fit[FloatArray]
 COLOURS = "RdBu_r"  # diverging, and safe for the common kinds of colour blindness
 BLUE = "#2166ac"
 LINE = 6.7  # points that a line of a label takes
@@ -25,7 +25,7 @@ OPEN = 1.0  # the data do not determine the parameter
 UNSEEN = 2.0  # and no measured sequence even has its pattern
 
 
-def split(subject: Subject) -> tuple[Model, Model]:
+def split(subject: AnySubject) -> tuple[Model, Model]:
     """Return one model, and another whose parameters are its doubts: 0, `OPEN` or `UNSEEN`."""
     model: Model = model_of(subject)  # type: ignore[arg-type]
     layout_of(model.embedding, "A plot")
@@ -45,11 +45,10 @@ def characters(model: Model) -> list[str]:
 
 def wild_type(model: Model) -> BoolArray | None:
     """Return as characters × sites the sequence that the gauge measures effects from, if any."""
-    if model.gauge is None or not (by_site(model) == 0).any(axis=0).all():
+    if (sequence := reference_sequence(model)) is None:
         return None
-    anything = np.random.default_rng(0).uniform(1, 2, len(model.theta))
-    zeros: BoolArray = by_site(Model(model.embedding, anything).fix(model.gauge)) == 0
-    return zeros if (zeros.sum(axis=0) == 1).all() else None
+    [codes] = model.space.encode([sequence])
+    return by_site(model, list(model.space.distribution().given(dict(enumerate(codes))))) > 0
 
 
 def by_site(model: Model, rows: Sequence[FloatArray] | None = None) -> FloatArray:
@@ -65,10 +64,14 @@ def by_site(model: Model, rows: Sequence[FloatArray] | None = None) -> FloatArra
 
 def in_region(model: Model) -> BoolArray:
     """Return where the gauge's p is positive, as characters × sites."""
-    p = resolve(model, None, "A plot")[1]
-    if isinstance(p, Library):
-        p = p.space.frequencies(p.codes, p.weights)
-    return by_site(model, list(p)) > 0
+    return by_site(model, list(site_marginals(model, None))) > 0
+
+
+def site_marginals(subject: AnySubject, p: Over) -> Distribution:
+    """Return each site's own probabilities under `p`, or under its default."""
+    _, layout, over = resolve(subject, p, "A plot")  # type: ignore[misc]
+    singles = averages.frequencies(over, up_to_order(layout.space, 1).layout)[1:]
+    return layout.space.distribution(np.split(singles, layout.space.sizes.cumsum()[:-1]))
 
 
 def axes(ax: Axes | None, width: float, height: float) -> Axes:

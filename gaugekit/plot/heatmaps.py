@@ -9,18 +9,19 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
-from gaugekit._types import FloatArray, Position
-from gaugekit.analysis.averaging import Over
+from gaugekit._utils.types import FloatArray, Position
+from gaugekit.analysis.subject import AnySubject, Over
 from gaugekit.analysis.variance import variance_components
-from gaugekit.errors import InvalidInputError, TooLargeError
+from gaugekit.core import averages
+from gaugekit.core.abilities import layout_of
+from gaugekit.core.projection import Gauge
+from gaugekit.errors import Argument, InvalidInputError, TooLargeError
 from gaugekit.fitting.result import Fit
-from gaugekit.onehot.layout import layout_of
 from gaugekit.plot.common import (
     COLOURS,
     LINE,
     OPEN,
     UNSEEN,
-    Subject,
     axes,
     by_site,
     characters,
@@ -30,8 +31,7 @@ from gaugekit.plot.common import (
     split,
     wild_type,
 )
-from gaugekit.protocols import Gauge
-from gaugekit.scans import mutated_together
+from gaugekit.sequences.scans import mutated_together
 
 _MAX_SIDE = 4000  # cells
 _LEAST_CROSS = 3.5  # points
@@ -78,7 +78,7 @@ def _draw(
     return image
 
 
-def _sites(ax: Axes, model: Subject, limit: float | None, outside: bool) -> AxesImage:
+def _sites(ax: Axes, model: AnySubject, limit: float | None, outside: bool) -> AxesImage:
     shown, doubts = split(model)
     values = np.where(outside | in_region(shown), by_site(shown), np.nan)
     image = _draw(ax, values, by_site(doubts), limit)
@@ -94,20 +94,48 @@ def _sites(ax: Axes, model: Subject, limit: float | None, outside: bool) -> Axes
     return image
 
 
-def additive(model: Subject, *, outside: bool = True, ax: Axes | None = None) -> Axes:
-    """Draw the single-site parameters. Without `outside`, characters with p = 0 are left grey."""
+def additive(model: AnySubject, *, outside: bool = True, ax: Axes | None = None) -> Axes:
+    """Draw the single-site parameters.
+
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit` with one parameter per pattern.
+    outside
+        Whether to show the characters that the gauge's p excludes.
+    ax
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     shown = split(model)[0]
     ax = axes(ax, 2.4 + 0.2 * shown.space.length, 1.2 + 0.17 * len(characters(shown)))
     ax.figure.colorbar(_sites(ax, model, None, outside), ax=ax, label="effect")
     return ax
 
 
-def gauges(model: Subject, gauges: Mapping[str, Gauge], *, outside: bool = False) -> list[Axes]:
-    """Draw the single-site parameters in each of ``{title: gauge}``, on one scale."""
+def gauges(model: AnySubject, gauges: Mapping[str, Gauge], *, outside: bool = False) -> list[Axes]:
+    """Draw the single-site parameters in several gauges, on one scale.
+
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit` with one parameter per pattern.
+    gauges
+        ``{title: gauge}``.
+    outside
+        Whether to show the characters that the gauge's p excludes.
+
+    Returns
+    -------
+    list of Axes
+    """
     import matplotlib.pyplot as plt
 
     if not isinstance(gauges, Mapping) or not gauges:
-        raise InvalidInputError(f"gauges is {gauges!r}; give {{title: gauge}}.")
+        raise InvalidInputError(Argument("gauges"), f" is {gauges!r}; give {{title: gauge}}.")
     shown, n = split(model)[0], len(gauges)
     fixed = [model.fix(gauge) for gauge in gauges.values()]
     models = [split(one)[0] for one in fixed]
@@ -128,13 +156,29 @@ def gauges(model: Subject, gauges: Mapping[str, Gauge], *, outside: bool = False
     return list(grid.flat)
 
 
-def pairwise(model: Subject, *positions: Position, ax: Axes | None = None) -> Axes:
-    """Draw the pair parameters: one table for two `positions`, or all among more, or among all."""
+def pairwise(model: AnySubject, *positions: Position, ax: Axes | None = None) -> Axes:
+    """Draw the pair parameters.
+
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit` with one parameter per pattern.
+    *positions
+        Two for one table, or more for all among them. By default all.
+    ax
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     shown, undecided = split(model)
     space, hierarchy = shown.space, layout_of(shown.embedding, "A plot").hierarchy
     sites = space.sites(positions or space.positions)
     if len(sites) < 2:
-        raise InvalidInputError(f"positions is {positions or space.positions}; give two or more.")
+        raise InvalidInputError(
+            Argument("positions"), f" is {positions or space.positions}; give two or more."
+        )
     rows, columns = sites[:-1], sites[1:]
     tops, lefts = (np.cumsum([0, *space.sizes[side]]) for side in (rows, columns))
     if max(tops[-1], lefts[-1]) > _MAX_SIDE:
@@ -175,15 +219,28 @@ def pairwise(model: Subject, *positions: Position, ax: Axes | None = None) -> Ax
     return ax
 
 
-def couplings(model: Subject, p: Over = None, *, ax: Axes | None = None) -> Axes:
+def couplings(model: AnySubject, p: Over = None, *, ax: Axes | None = None) -> Axes:
     """Draw the variance that each pair of sites explains under `p`.
 
     Of a fit, a pair is grey if no measured sequence varies at both sites. Where `p` is not the
     measured library, a pair is also marked if any of its parameters is undetermined.
+
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit` with one parameter per pattern.
+    p
+        What to average over, as in `variance_components`.
+    ax
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    Axes
     """
     doubts = split(model)[1]
     space, found = doubts.space, variance_components(model, p)  # type: ignore[misc]
-    elsewhere = p is not None or hasattr(model.gauge, "distribution")
+    elsewhere = p is not None or averages.gauge_distribution(model.gauge, space) is not None
     grids = np.zeros((2, space.length, space.length))
     for orbit, share in found.by_orbit.items():
         if len(orbit) == 2:

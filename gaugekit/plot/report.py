@@ -12,18 +12,20 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from gaugekit._checks import parameters, plural
-from gaugekit._files import PathLike, replacing
-from gaugekit._types import FloatArray
-from gaugekit.analysis.averaging import model_of
+from gaugekit._utils.checks import parameters, plural
+from gaugekit._utils.files import PathLike, replacing
+from gaugekit._utils.types import FloatArray
 from gaugekit.analysis.effects import largest_parameters
-from gaugekit.design import feature_name, feature_orders
+from gaugekit.analysis.subject import AnySubject, model_of
+from gaugekit.core import averages
+from gaugekit.core.abilities import feature_name, feature_orders, find_layout, layout_of
+from gaugekit.core.embedding import Embedding
+from gaugekit.core.projection import Gauge
+from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
 from gaugekit.fitting.result import Fit
-from gaugekit.model import Model, adopt
-from gaugekit.onehot.embedding import OneHotEmbedding
+from gaugekit.models.model import Model, adopt
 from gaugekit.plot import heatmaps, summaries
-from gaugekit.plot.common import UNSEEN, Subject, by_site, characters, in_region, split, wild_type
-from gaugekit.protocols import Embedding, Gauge
+from gaugekit.plot.common import UNSEEN, by_site, characters, in_region, split, wild_type
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
@@ -37,7 +39,7 @@ td:nth-child(2), th:nth-child(2) { text-align: right; font-variant-numeric: tabu
 
 
 def write_report(
-    model: Subject,
+    model: AnySubject,
     path: PathLike,
     *,
     title: str = "gaugekit report",
@@ -47,8 +49,20 @@ def write_report(
 ) -> None:
     """Write an HTML page with a summary, plots and the strongest effects. It needs no other file.
 
-    `notes` go above the summary, and `gauges` adds a comparison of those gauges.
-    `standard_errors`, as a fit gives them, are shown beside the strongest effects.
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit`.
+    path
+        The file.
+    title
+        The heading.
+    notes
+        Text above the summary.
+    gauges
+        ``{title: gauge}``, to compare.
+    standard_errors
+        As a fit gives them, to show beside the strongest effects.
     """
     own: Model = model_of(model)  # type: ignore[arg-type]
     errors = (
@@ -87,9 +101,9 @@ def write_report(
 
 
 def _sections(
-    subject: Subject, errors: FloatArray | None, gauges: Mapping[str, Gauge] | None
+    subject: AnySubject, errors: FloatArray | None, gauges: Mapping[str, Gauge] | None
 ) -> str:
-    patterns = hasattr(model_of(subject).embedding, "layout")  # type: ignore[misc]
+    patterns = find_layout(model_of(subject).embedding) is not None  # type: ignore[misc]
     drawn = chain(
         _pictures(subject, gauges) if patterns else [],
         _fit_pictures(subject) if isinstance(subject, Fit) else [],
@@ -101,9 +115,11 @@ def _sections(
     )
 
 
-def _pictures(subject: Subject, gauges: Mapping[str, Gauge] | None) -> Iterator[tuple[str, Axes]]:
+def _pictures(
+    subject: AnySubject, gauges: Mapping[str, Gauge] | None
+) -> Iterator[tuple[str, Axes]]:
     model = split(subject)[0]
-    space, order = model.space, model.embedding.layout.hierarchy.order  # type: ignore[attr-defined]
+    space, order = model.space, layout_of(model.embedding, "A plot").hierarchy.order
     if gauges:
         yield "Single-site effects in each gauge", heatmaps.gauges(subject, gauges)[0]
     else:
@@ -112,7 +128,8 @@ def _pictures(subject: Subject, gauges: Mapping[str, Gauge] | None) -> Iterator[
         yield "Logo", summaries.logo(subject)
     if order > 1:
         over = "the measured sequences" if isinstance(subject, Fit) else "all sequences"
-        over = "the gauge's distribution" if hasattr(model.gauge, "distribution") else over
+        if averages.gauge_distribution(model.gauge, space) is not None:
+            over = "the gauge's distribution"
         yield f"Variance by order, over {over}", summaries.variance(subject)
         yield "Variance of each pair of sites", heatmaps.couplings(subject)
         varied = [at for at, size in zip(space.positions, space.sizes, strict=True) if size > 1]
@@ -124,11 +141,11 @@ def _fit_pictures(fit: Fit[float] | Fit[FloatArray]) -> Iterator[tuple[str, Axes
     exact, orders = np.min(fit.r_squared) > 1 - 1e-9, feature_orders(fit.model.embedding)
     remark = ": equal, as the fit passes through each" * bool(exact)
     yield f"Measured against predicted{remark}", summaries.measured(fit)
-    if hasattr(fit.model.embedding, "layout") and orders is not None and orders.max() > 1:
+    if find_layout(fit.model.embedding) and orders is not None and orders.max() > 1:
         yield "Measured against single-site effects alone", summaries.measured(fit, 1)
 
 
-def _directions(subject: Subject) -> str:
+def _directions(subject: AnySubject) -> str:
     """Say how many mutations raise the value, if effects are from a wild type."""
     model, doubts = split(subject)
     if (wild := wild_type(model)) is None:
@@ -161,7 +178,7 @@ def _figure(caption: str, ax: Axes) -> str:
     )
 
 
-def _effects(subject: Subject, errors: FloatArray | None) -> str:
+def _effects(subject: AnySubject, errors: FloatArray | None) -> str:
     """Return a table for each order, or one for features that have none."""
     model: Model = model_of(subject)  # type: ignore[arg-type]
     orders, tables = feature_orders(model.embedding), []
@@ -186,10 +203,10 @@ def _effects(subject: Subject, errors: FloatArray | None) -> str:
 
 def _name(embedding: Embedding, index: int) -> str:
     """Return a feature's name, with a position kept apart from a character that is a digit."""
-    if not isinstance(embedding, OneHotEmbedding):
-        return feature_name(embedding, index)
-    pattern = embedding.pattern(index).items()
-    return ":".join(f"{at}{'=' * c[0].isdigit()}{c}" for at, c in pattern)
+    name, layout = feature_name(embedding, index), find_layout(embedding)
+    if layout is None or name != (patterns := OneHotEmbedding(layout)).feature_name(index):
+        return name
+    return ":".join(f"{at}{'=' * c[0].isdigit()}{c}" for at, c in patterns.pattern(index).items())
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:

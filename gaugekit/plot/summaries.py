@@ -7,21 +7,27 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
-from gaugekit._checks import require_extra
-from gaugekit._types import FloatArray, Orbit, Pattern
-from gaugekit.analysis.averaging import Over, resolve
+from gaugekit._utils.checks import require_extra
+from gaugekit._utils.types import FloatArray, Orbit, Pattern
 from gaugekit.analysis.effects import strongest_effects
+from gaugekit.analysis.subject import AnySubject, Over
 from gaugekit.analysis.variance import variance_components
-from gaugekit.distribution import DistributionLike
-from gaugekit.errors import IncompatibleEmbeddingError, InvalidInputError, TooLargeError
+from gaugekit.core.abilities import layout_of
+from gaugekit.errors import Argument, IncompatibleEmbeddingError, InvalidInputError, TooLargeError
 from gaugekit.fitting.result import Fit
-from gaugekit.hierarchy import Hierarchy
-from gaugekit.library import Library
-from gaugekit.onehot.layout import layout_of
-from gaugekit.onehot.sweep import hierarchical_q
-from gaugekit.plot.common import BLUE, Subject, axes, by_site, characters, in_region, label, split
-from gaugekit.product import ProductGauge
-from gaugekit.space import DNA, PROTEIN, RNA
+from gaugekit.gauges.product import ProductGauge
+from gaugekit.plot.common import (
+    BLUE,
+    axes,
+    by_site,
+    characters,
+    in_region,
+    label,
+    site_marginals,
+    split,
+)
+from gaugekit.sequences.hierarchy import Hierarchy
+from gaugekit.sequences.space import DNA, PROTEIN, RNA
 
 _MAX_NODES = 200
 _MAX_POINTS = 5000
@@ -29,10 +35,21 @@ _SAFE = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000
 _FAMILIES = ["KRH", "FWY", "STNQ", "DE", "CGP", "AILMV"]
 
 
-def logo(model: Subject, *, outside: bool = False, ax: Axes | None = None) -> Axes:
+def logo(model: AnySubject, *, outside: bool = False, ax: Axes | None = None) -> Axes:
     """Draw the single-site parameters as a logo, with undetermined ones faint.
 
-    Characters that the gauge's p excludes would swamp the rest, and need `outside`.
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit` with one parameter per pattern.
+    outside
+        Whether to show the characters that the gauge's p excludes, which would swamp the rest.
+    ax
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    Axes
     """
     require_extra("logomaker", "plot")
     import logomaker
@@ -63,8 +80,22 @@ def logo(model: Subject, *, outside: bool = False, ax: Axes | None = None) -> Ax
     return ax
 
 
-def variance(model: Subject, p: Over = None, *, ax: Axes | None = None) -> Axes:
-    """Draw the variance at each order under `p`. For a batch, whiskers span its middle 95%."""
+def variance(model: AnySubject, p: Over = None, *, ax: Axes | None = None) -> Axes:
+    """Draw the variance at each order under `p`. For a batch, whiskers span its middle 95%.
+
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit` with one parameter per pattern.
+    p
+        What to average over, as in `variance_components`.
+    ax
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     split(model)
     by_order = variance_components(model, p).by_order[1:]  # type: ignore[misc]
     shares = by_order if by_order.ndim == 2 else by_order[:, None]
@@ -88,9 +119,24 @@ def measured(
     """Draw each measurement against the fit's value, or against its parameters up to `order`.
 
     For a scan in the wild-type gauge, ``order=1`` is what the single mutations would add up to.
+
+    Parameters
+    ----------
+    fit
+        A `Fit`.
+    order
+        The highest order to predict with. By default all.
+    ax
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    Axes
     """
     if not isinstance(fit, Fit):
-        raise InvalidInputError(f"fit is {fit!r}; give a Fit, which has the measurements.")
+        raise InvalidInputError(
+            Argument("fit"), f" is {fit!r}; give a Fit, which has the measurements."
+        )
     x = fit.fitted if order is None else fit.model.truncate(order).predict(fit.library.codes)
     x, y, ax = x.ravel(), fit.measured.ravel(), axes(ax, 4.4, 3.8)
     if len(y) <= _MAX_POINTS:
@@ -108,31 +154,42 @@ def measured(
 
 
 def along_eta(
-    model: Subject,
+    model: AnySubject,
     patterns: Iterable[Pattern] | None = None,
-    p: DistributionLike | None = None,
+    p: Over = None,
     *,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw parameters in the (λ, p) gauges as η = λ/(1 + λ) goes from 0 to 1.
 
-    By default they are the constant and the six strongest effects. A line is dashed if the data do
-    not determine it at η = 1. A model without every order has no gauge at η = 0 itself.
+    A line is dashed if the data do not determine it at η = 1. A model without every order has no
+    gauge at η = 0 itself.
+
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit` with one parameter per pattern.
+    patterns
+        By default the constant and the six strongest effects.
+    p
+        As in `variance_components`. Only each site's own probabilities are used.
+    ax
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    Axes
     """
     shown, _ = split(model)
-    over = resolve(model, p, "along_eta")[1]  # type: ignore[misc]
-    over = over.space.frequencies(over.codes, over.weights) if isinstance(over, Library) else over
+    over = site_marginals(model, p)
     patterns = [patterns] if isinstance(patterns, Mapping) else patterns
     chosen = list(patterns or [{}, *(pattern for pattern, _ in strongest_effects(shown, 6, over))])
     etas = np.linspace(0, 1, 41)
     etas[0] = 0 if layout_of(shown.embedding, "along_eta").complete else 1e-3
-    values = []
-    for eta in etas:
-        q = hierarchical_q(eta * over.table)
-        q[:, 0] = eta - 1
-        fixed = shown.fix(ProductGauge(q))
-        values.append([fixed.coefficient(pattern) for pattern in chosen])
-    undecided = split(model.fix(ProductGauge(q)))[1]
+    lams = [*(etas[:-1] / (1 - etas[:-1])), np.inf]
+    gauges = [ProductGauge.parametric(shown.space, lam, over) for lam in lams]
+    values = [list(map(shown.fix(gauge).coefficient, chosen)) for gauge in gauges]
+    undecided = split(model.fix(gauges[-1]))[1]
     ax = axes(ax, 6.5, 3.5)
     ax.axhline(0, color="0.8", linewidth=0.8)
     for i, (pattern, curve) in enumerate(zip(chosen, np.transpose(values), strict=True)):
@@ -150,13 +207,28 @@ def along_eta(
 
 
 def hasse(hierarchy: Hierarchy, *, ax: Axes | None = None) -> Axes:
-    """Draw a hierarchy of up to 200 orbits, each joined to those just above it."""
+    """Draw a hierarchy of up to 200 orbits, each joined to those just above it.
+
+    Parameters
+    ----------
+    hierarchy
+        Such as an embedding's ``.hierarchy``.
+    ax
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    Axes
+    """
     if not isinstance(hierarchy, Hierarchy):
-        raise InvalidInputError(f"hierarchy is {hierarchy!r}; give an embedding's .hierarchy.")
+        raise InvalidInputError(
+            Argument("hierarchy"), f" is {hierarchy!r}; give an embedding's .hierarchy."
+        )
     if len(hierarchy) > _MAX_NODES:
         raise TooLargeError(
-            f"hierarchy has {len(hierarchy):,} orbits and a diagram may have {_MAX_NODES}; "
-            "truncate it, or use fewer sites."
+            Argument("hierarchy"),
+            f" has {len(hierarchy):,} orbits and a diagram may have {_MAX_NODES}; "
+            "truncate it, or use fewer sites.",
         )
     orbits, widest = iter(hierarchy), max(map(len, hierarchy.levels))
     places: dict[Orbit, tuple[float, int]] = {}

@@ -5,35 +5,53 @@ from __future__ import annotations
 import json
 import math
 import zipfile
+from reprlib import repr as brief
 from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gaugekit._checks import parameters, require_finite, require_memory
-from gaugekit._files import PathLike, about, replacing
-from gaugekit._types import Value
+from gaugekit._utils.checks import parameters, require_finite, require_memory
+from gaugekit._utils.files import PathLike, about, replacing
+from gaugekit._utils.types import Value
+from gaugekit.core.embedding import offers, require_embedding
+from gaugekit.core.projection import Gauge
 from gaugekit.errors import GaugekitError, InvalidInputError
-from gaugekit.model import Model, adopt, checked_phenotypes, require_model
-from gaugekit.space import SequenceSpace
-from gaugekit.storage.objects import describe_embedding, describe_gauge, make_embedding, make_gauge
+from gaugekit.models.model import Model, adopt, checked_phenotypes, require_model
+from gaugekit.sequences.space import SequenceSpace
+from gaugekit.storage import version1
+from gaugekit.storage.comparison import require_storable
 from gaugekit.storage.values import Arrays, decode, encode
 
-VERSION: Final = 1
+VERSION: Final = 2
 
 
 def save(model: Model[Value], path: PathLike) -> None:
     """Write the model's space, embedding, θ and gauge to one ``.npz`` file, exact to the bit.
 
-    A plugin's embedding or gauge needs a `recipe`. One that cannot be stored is refused, and
-    nothing is written.
+    A plugin's embedding, distribution or gauge needs a `recipe`. That is followed first, and if it
+    makes anything else, the model is refused and nothing is written.
+
+    Parameters
+    ----------
+    model
+        A `Model`.
+    path
+        The file.
+
+    Examples
+    --------
+    >>> gk.save(gk.Model(additive(gk.SequenceSpace("AC", 1)), [0, 1, 3]), "model.npz")
+    >>> gk.load("model.npz").predict(["C"]).tolist()
+    [3.0]
     """
-    arrays: Arrays = {"theta": require_model(model).theta}
+    require_storable(require_model(model).embedding, model.gauge)
+    arrays: Arrays = {"theta": model.theta}
     content = {
         "alphabets": model.space.alphabets,
         "positions": model.space.positions,
-        "embedding": describe_embedding(model.embedding),
-        "gauge": None if model.gauge is None else describe_gauge(model.gauge),
+        "embedding": model.embedding,
+        "gauge": model.gauge,
     }
     if model.phenotypes is not None:
         content["phenotypes"] = model.phenotypes
@@ -45,7 +63,17 @@ def save(model: Model[Value], path: PathLike) -> None:
 
 
 def load(path: PathLike) -> Model:
-    """Return the model that `save` wrote. Nothing is unpickled, and no code comes from the file."""
+    """Return the model that `save` wrote. Nothing is unpickled, and no code comes from the file.
+
+    Parameters
+    ----------
+    path
+        The file.
+
+    Returns
+    -------
+    Model
+    """
     with about(path), open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -81,16 +109,22 @@ def _model(arrays: Arrays) -> Model:
     header = json.loads(arrays["header"].tobytes())
     if header["format"] != "gaugekit":
         raise ValueError(f"its format is {header['format']!r}")
-    if header["version"] != VERSION:
+    if header["version"] not in (1, VERSION):
         raise InvalidInputError(
             f"its format version is {header['version']!r} and this gaugekit reads up to "
             f"{VERSION}; upgrade gaugekit."
         )
-    alphabets, positions = (decode(header[name], arrays) for name in ("alphabets", "positions"))
+    alphabets, positions = (
+        decode(header[name], arrays, None) for name in ("alphabets", "positions")
+    )
     space = SequenceSpace.per_site(alphabets, positions)
-    embedding = make_embedding(decode(header["embedding"], arrays), space)
+    parts = {kind: decode(header[kind], arrays, space) for kind in ("embedding", "gauge")}
+    if header["version"] == 1:
+        parts = {kind: own and version1.made(kind, own, space) for kind, own in parts.items()}
+    embedding, gauge = require_embedding(parts["embedding"]), parts["gauge"]
+    if not (gauge is None or offers(gauge, Gauge)):
+        raise ValueError(f"its gauge is {brief(gauge)}")
     theta = parameters(arrays["theta"], embedding.n_features)
     require_finite(theta, "theta")
-    gauge = decode(header["gauge"], arrays)
-    names = checked_phenotypes(decode(header.get("phenotypes"), arrays), theta.shape[1:])
-    return adopt(embedding, theta, None if gauge is None else make_gauge(gauge), names)
+    names = checked_phenotypes(decode(header.get("phenotypes"), arrays, None), theta.shape[1:])
+    return adopt(embedding, theta, gauge, names)

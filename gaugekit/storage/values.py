@@ -11,11 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
-from gaugekit._matrices import as_rows
-from gaugekit.distribution import Distribution
+from gaugekit._utils.matrices import as_rows
 from gaugekit.errors import InvalidInputError
+from gaugekit.sequences.distribution import Distribution
+from gaugekit.sequences.space import SequenceSpace
+from gaugekit.storage.recipes import Recipe, follow, recipe_of
 
 Arrays = dict[str, NDArray[np.generic]]
+_PLAIN = (list, dict, np.ndarray, Distribution)
 
 
 def encode(value: object, arrays: Arrays) -> object:
@@ -26,6 +29,9 @@ def encode(value: object, arrays: Arrays) -> object:
         return {"float": repr(value)}
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    # First, since a plugin's class may be a tuple.
+    if not isinstance(value, _PLAIN) and (recipe := recipe_of(value)) is not None:
+        return {"recipe": encode(list(recipe), arrays)}
     if isinstance(value, list):
         return [encode(item, arrays) for item in value]
     if isinstance(value, tuple | range):
@@ -46,20 +52,22 @@ def encode(value: object, arrays: Arrays) -> object:
                 [value.table, value.sizes, value.positions, value.alphabets], arrays
             )
         }
+    if isinstance(value, SequenceSpace):
+        return {"space": encode([value.alphabets, value.positions], arrays)}
     raise InvalidInputError(
         f"{brief(value)} cannot be stored; a recipe may hold numbers, strings, lists, tuples, "
-        "dictionaries, arrays, sparse matrices and distributions."
+        "dictionaries, arrays, sparse matrices, spaces, and whatever has a recipe itself."
     )
 
 
-def decode(value: Any, arrays: Arrays) -> Any:
-    """Undo `encode`. What comes from a file is of unknown type until a constructor checks it."""
+def decode(value: Any, arrays: Arrays, space: SequenceSpace | None) -> Any:
+    """Undo `encode`, making embeddings on `space`. The type is unknown until it is checked."""
     if isinstance(value, list):
-        return [decode(item, arrays) for item in value]
+        return [decode(item, arrays, space) for item in value]
     if not isinstance(value, dict):
         return value
     [(kind, content)] = value.items()
-    content = decode(content, arrays)
+    content = decode(content, arrays, space)
     if kind == "sparse":
         X = csr_array(tuple(content[:3]), tuple(content[3]))
         X.check_format(full_check=True)  # kernels trust the indices
@@ -73,6 +81,10 @@ def decode(value: Any, arrays: Arrays) -> Any:
         )
         p.table = table.reshape(p.table.shape).astype(np.float64)  # as stored, not normalized again
         return p
+    if kind == "space":
+        return SequenceSpace.per_site(*content)
+    if kind == "recipe" and space is not None:
+        return follow(Recipe(*content), space)
     if kind == "array":
         return arrays[content]
     return {"float": float, "tuple": tuple, "dict": dict}[kind](content)

@@ -2,23 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from gaugekit._matrices import sparse_matrix, times
-from gaugekit._types import FloatArray, IntArray
-from gaugekit.design import checked_design, design_chunks, feature_orders
-from gaugekit.freedom import (
-    declared_spanning_set,
+from gaugekit._utils.matrices import sparse_matrix, times
+from gaugekit._utils.types import FloatArray, IntArray, Rows
+from gaugekit.core import abilities
+from gaugekit.core.abilities import (
+    checked_design,
+    design_chunks,
+    feature_name,
+    feature_orders,
+    find_layout,
+    provider,
+    tolerance,
+)
+from gaugekit.core.embedding import Embedding
+from gaugekit.core.protocols import HasFreedomBasis, HasGram
+from gaugekit.embeddings.freedom import (
+    declared_rows,
     design_null_space,
     trial_sequences,
     worst_sequence,
 )
 from gaugekit.linalg.nullspace import null_space
-from gaugekit.onehot.embedding import OneHotEmbedding
-from gaugekit.protocols import Embedding
+from gaugekit.storage.comparison import embedding_difference
+from gaugekit.testing.recipes import remade
 from gaugekit.testing.report import require, require_equal, run_all
 
 _ENUMERATED = 2**14  # sequences
@@ -58,33 +69,45 @@ def rows_stand_alone(embedding: Embedding) -> None:
 def predict_agrees(embedding: Embedding) -> None:
     """`predict` is the design matrix times θ."""
     codes = embedding.space.sample(32)
-    if hasattr(embedding, "predict"):
-        for batch in [(), (2,)]:
-            predicted = embedding.predict(_probe(embedding.n_features, *batch), codes)
-            require_equal("predict = Xθ", predicted, _scores(embedding, codes, *batch))
+    for batch in [(), (2,)]:
+        predicted = abilities.predict(embedding, _probe(embedding.n_features, *batch), codes)
+        require_equal("predict = Xθ", predicted, _scores(embedding, codes, *batch))
+
+
+def operator_agrees(embedding: Embedding) -> None:
+    """`design_operator` and its transpose multiply as the design matrix does."""
+    codes = embedding.space.sample(32)
+    if (X := abilities.design_operator(embedding, codes)) is not None:
+        scores = X.matvec(_probe(embedding.n_features))
+        require_equal("design_operator = X", scores, _scores(embedding, codes))
+        expected = times(checked_design(embedding, codes).T, _probe(32))
+        require_equal("design_operator's transpose", X.rmatvec(_probe(32)), expected)
 
 
 def layout_agrees(embedding: Embedding) -> None:
     """An embedding with a `layout` has that layout's features."""
     codes = embedding.space.sample(32)
-    if hasattr(embedding, "layout"):
-        expected = _scores(OneHotEmbedding(embedding.layout), codes)
+    if (layout := find_layout(embedding)) is not None:
+        fits = (layout.space, layout.size) == (embedding.space, embedding.n_features)
+        require(fits, "design following layout", f"it is {layout!r}")
+        expected = _scores(layout.embedding(), codes)
         require_equal("design following layout", _scores(embedding, codes), expected)
 
 
 def gram_agrees(embedding: Embedding) -> None:
     """`gram` is XᵀXθ. Only a small space is checked."""
-    if hasattr(embedding, "gram") and embedding.space.n_sequences <= _ENUMERATED:
+    if provider(embedding, HasGram) is not None and embedding.space.n_sequences <= _ENUMERATED:
         theta, chunks = _probe(embedding.n_features), embedding.space.enumerate()
         expected = sum(times(X.T, times(X, theta)) for X in design_chunks(embedding, chunks))
-        require_equal("gram = XᵀXθ", embedding.gram(theta), expected)
+        require_equal("gram = XᵀXθ", abilities.gram(embedding, "")(theta), expected)
 
 
 def spanning_set_spans(embedding: Embedding) -> None:
-    """The sequences of `spanning_set` or `depends_on` span the rows of other sequences."""
-    if embedding.n_features <= _SOLVED and (declared := declared_spanning_set(embedding)):
-        null = design_null_space(embedding, design_chunks(embedding, declared[1]))
-        worst = worst_sequence(embedding, null, trial_sequences(embedding.space, 512))
+    """The rows of `spanning_rows`, `spanning_set` or `depends_on` span those of any sequence."""
+    if embedding.n_features <= _SOLVED and (declared := declared_rows(embedding)):
+        null = design_null_space(embedding, declared[1], tolerance(embedding))
+        codes = trial_sequences(embedding.space, 512)
+        worst = worst_sequence(embedding, null, codes, tolerance(embedding))
         found = "the row of {!r} is outside by a relative error of {:.2g}".format(*worst or ("", 0))
         require(worst is None, f"{declared[0]} spanning every row", found)
 
@@ -92,9 +115,10 @@ def spanning_set_spans(embedding: Embedding) -> None:
 def freedom_basis_agrees(embedding: Embedding) -> None:
     """`freedom_basis` holds independent freedoms, and all of them where that can be told."""
     m = embedding.n_features
-    if not hasattr(embedding, "freedom_basis") or (m > _SOLVED and hasattr(embedding, "layout")):
+    own = provider(embedding, HasFreedomBasis)
+    if own is None or (m > _SOLVED and find_layout(embedding)):
         return
-    E = sparse_matrix(embedding.freedom_basis(), "freedom_basis()")
+    E = sparse_matrix(own.freedom_basis(), "freedom_basis()")
     require(E.shape[0] == m, "freedom_basis being M × γ", f"its shape is {E.shape}")
     free = times(E, _probe(E.shape[1]))
     for X in design_chunks(embedding, trial_sequences(embedding.space, 256)):
@@ -105,12 +129,12 @@ def freedom_basis_agrees(embedding: Embedding) -> None:
     extra = null_space(E).dimension
     require(not extra, "freedom_basis being independent", f"{extra} of its columns are redundant")
     if embedding.space.n_sequences <= _ENUMERATED:
-        codes = embedding.space.enumerate()
-    elif declared := declared_spanning_set(embedding):
-        codes = declared[1]
+        rows: Iterable[Rows] = design_chunks(embedding, embedding.space.enumerate())
+    elif declared := declared_rows(embedding):
+        rows = declared[1]
     else:
         return
-    gamma = design_null_space(embedding, design_chunks(embedding, codes)).dimension
+    gamma = design_null_space(embedding, rows, tolerance(embedding)).dimension
     found = f"it has {E.shape[1]} columns for {gamma} freedoms"
     require(gamma == E.shape[1], "freedom_basis being complete", found)
 
@@ -118,31 +142,45 @@ def freedom_basis_agrees(embedding: Embedding) -> None:
 def labels_fit(embedding: Embedding) -> None:
     """Each feature's name is a string, and its order an integer of 0 or more."""
     m = embedding.n_features
-    if hasattr(embedding, "feature_name"):
-        for index in (0, m // 2, m - 1):
-            try:
-                name = embedding.feature_name(index)
-            except LookupError:
-                name = None
-            require(isinstance(name, str), "feature_name naming each feature", f"{index} is {name}")
+    for index in (0, m // 2, m - 1):
+        try:
+            name = feature_name(embedding, index)
+        except LookupError:
+            name = None
+        require(isinstance(name, str), "feature_name naming each feature", f"{index} is {name}")
     if (orders := feature_orders(embedding)) is not None:
         found = f"its shape is {orders.shape} and its least is {orders.min(initial=0)}"
         require(orders.shape == (m,) and orders.min() >= 0, "feature_orders having M orders", found)
 
 
+def recipe_makes_it(embedding: Embedding) -> None:
+    """What `recipe` makes has the same features."""
+    if (made := remade(embedding, embedding.space)) is not None:
+        fault = embedding_difference(embedding, made)
+        require(fault is None, "recipe making the same embedding", f"it {fault}")
+
+
 EMBEDDING_CHECKS: tuple[Callable[[Embedding], None], ...] = (
     design_is_a_matrix,
     rows_stand_alone,
-    predict_agrees,
     layout_agrees,
+    predict_agrees,
+    operator_agrees,
     gram_agrees,
     spanning_set_spans,
     freedom_basis_agrees,
     labels_fit,
+    recipe_makes_it,
 )
 """One function of an embedding for each property. A shortcut that it lacks is passed over."""
 
 
 def check_embedding(embedding: Embedding) -> None:
-    """Raise `ContractError`, naming each property that `embedding` breaks and by how much."""
+    """Raise `ContractError`, naming each property that `embedding` breaks and by how much.
+
+    Parameters
+    ----------
+    embedding
+        The features.
+    """
     run_all(EMBEDDING_CHECKS, embedding)

@@ -7,15 +7,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gaugekit._matrices import times
-from gaugekit._rounding import SINGLE, rounding_of
-from gaugekit._types import FloatArray
-from gaugekit.design import checked_design, rounding
-from gaugekit.explicit import to_matrix
-from gaugekit.freedom import freedom_space
-from gaugekit.model import projection_of
-from gaugekit.onehot.sweep import SweepProjection, hierarchical_q
-from gaugekit.protocols import Embedding, Gauge
+from gaugekit._utils.matrices import times
+from gaugekit._utils.types import FloatArray
+from gaugekit.core.abilities import checked_design, find_layout, rounding
+from gaugekit.core.embedding import Embedding
+from gaugekit.core.layout import hierarchical_q
+from gaugekit.core.projection import Gauge, projection_of
+from gaugekit.embeddings.freedom import freedom_space
+from gaugekit.gauges.explicit import to_matrix
+from gaugekit.linalg.rounding import SINGLE, rounding_of
+from gaugekit.storage.comparison import gauge_difference
+from gaugekit.testing.recipes import remade
 from gaugekit.testing.report import TOLERANCE, ContractError, require, require_equal, run_all
 
 _DENSE = 400  # features up to which a metric's eigenvalues are found
@@ -23,7 +25,7 @@ _DENSE = 400  # features up to which a metric's eigenvalues are found
 
 def _units(embedding: Embedding) -> FloatArray:
     """The features' sizes. Probes and errors are in these units, so that no feature is drowned."""
-    if hasattr(embedding, "layout"):
+    if find_layout(embedding) is not None:
         return np.ones(embedding.n_features)
     return freedom_space(embedding).null_space.units
 
@@ -35,11 +37,9 @@ def _probe(embedding: Embedding, seed: int = 0) -> FloatArray:
 def _freedom(embedding: Embedding) -> FloatArray:
     """A random vector in G."""
     free: FloatArray
-    if hasattr(embedding, "layout"):  # its basis would be many times the size of θ
+    if (layout := find_layout(embedding)) is not None:  # its basis is many times the size of θ
         uniform = hierarchical_q(embedding.space.distribution().table)
-        free = _probe(embedding, 1) - SweepProjection(embedding, uniform).apply(
-            _probe(embedding, 1)
-        )
+        free = _probe(embedding, 1) - layout.swept(_probe(embedding, 1), uniform)
     else:
         E = freedom_space(embedding).basis
         free = times(E, np.random.default_rng(1).standard_normal(int(E.shape[1])))
@@ -152,6 +152,13 @@ def pickles(gauge: Gauge, embedding: Embedding) -> None:
     _same("Pickling", embedding, again, fixed)
 
 
+def recipe_makes_it(gauge: Gauge, embedding: Embedding) -> None:
+    """What `recipe` makes is the same gauge."""
+    if (made := remade(gauge, embedding.space)) is not None:
+        fault = gauge_difference(gauge, made, embedding)
+        require(fault is None, "recipe making the same gauge", f"it {fault}")
+
+
 GAUGE_CHECKS: tuple[Callable[[Gauge, Embedding], None], ...] = (
     idempotent,
     keeps_predictions,
@@ -162,11 +169,20 @@ GAUGE_CHECKS: tuple[Callable[[Gauge, Embedding], None], ...] = (
     batches_equal_columns,
     metric_orthogonalizes,
     pickles,
+    recipe_makes_it,
 )
 """One function of (gauge, embedding) for each property."""
 
 
 def check_gauge(gauge: Gauge, embedding: Embedding) -> None:
-    """Raise `ContractError`, naming each property that `gauge` breaks and by how much."""
+    """Raise `ContractError`, naming each property that `gauge` breaks and by how much.
+
+    Parameters
+    ----------
+    gauge
+        A gauge object, such as ``ZeroSum()``.
+    embedding
+        The features.
+    """
     projection_of(gauge, embedding)
     run_all(GAUGE_CHECKS, gauge, embedding)

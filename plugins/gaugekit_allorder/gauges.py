@@ -1,4 +1,4 @@
-"""The (λ, p) gauges. Each site has q = (η − 1, η p), with η = λ/(1 + λ)."""
+"""The (λ, p) gauges."""
 
 from __future__ import annotations
 
@@ -13,9 +13,16 @@ import gaugekit as gk
 class Parametric:
     """The gauge of least Σ p(pattern) λ^order θ². A larger λ moves more into low orders.
 
-    `lam` is from 0 to ∞: one number, one per site, or ``{position: λ}``. `p` is uniform by
-    default. λ = 0 needs an all-order model.
+    Parameters
+    ----------
+    lam
+        From 0 to ∞: one number, one per site, or ``{position: λ}``. λ = 0 needs an all-order model.
+    p
+        The probabilities at each site. Uniform by default.
     """
+
+    lam: ArrayLike | gk.ByPosition[float]
+    p: gk.Distribution | None
 
     def __init__(
         self, lam: ArrayLike | gk.ByPosition[float], p: gk.DistributionLike | None = None
@@ -24,7 +31,8 @@ class Parametric:
         values = np.array(lam if labelled is None else list(labelled.values()))
         if values.dtype.kind not in "iuf" or values.ndim > 1 or not (values >= 0).all():
             raise gk.InvalidInputError(
-                f"lam is {brief(lam)}; give a number from 0 to inf, or one for each site."
+                gk.Argument("lam"),
+                f" is {brief(lam)}; give a number from 0 to inf, or one for each site.",
             )
         self.lam = values.tolist() if labelled is None else labelled
         self.p = None if p is None else gk.Distribution(p)
@@ -32,12 +40,7 @@ class Parametric:
     def projection(self, embedding: gk.Embedding) -> gk.Projection:
         """Return the projection onto this gauge."""
         space = gk.layout_of(embedding, type(self).__name__).space
-        lam = space.per_position(self.lam, "lam")[:, None]
-        # Both weights stay at most 1, and neither is found by a subtraction that loses digits.
-        characters = np.minimum(lam, 1) * space.distribution(self.p).table
-        return gk.ProductGauge(np.hstack([-1 / np.maximum(lam, 1), characters])).projection(
-            embedding
-        )
+        return gk.ProductGauge.parametric(space, self.lam, self.p).projection(embedding)
 
     def recipe(self) -> tuple[str, dict[str, object]]:
         """Return what `gaugekit.save` stores."""
@@ -62,7 +65,13 @@ class Trivial(Parametric):
 
 
 class Equitable(Parametric):
-    """The gauge of least Σ p(pattern) θ², which is λ = 1."""
+    """The gauge of least Σ p(pattern) θ², which is λ = 1.
+
+    Parameters
+    ----------
+    p
+        The probabilities at each site. Uniform by default.
+    """
 
     def __init__(self, p: gk.DistributionLike | None = None) -> None:
         super().__init__(1, p)
@@ -80,7 +89,7 @@ class Euclidean:
 
     def projection(self, embedding: gk.Embedding) -> gk.Projection:
         """Return the projection onto this gauge."""
-        if hasattr(embedding, "layout"):
+        if gk.find_layout(embedding) is not None:
             return Parametric(embedding.space.sizes).projection(embedding)
         return gk.MetricGauge(np.ones(embedding.n_features)).projection(embedding)
 

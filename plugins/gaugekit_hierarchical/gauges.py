@@ -12,20 +12,14 @@ from numpy.typing import ArrayLike
 import gaugekit as gk
 
 
-class Hierarchical:
-    """The gauge in which each parameter is an average effect under p, given the lower orders."""
+class Hierarchical(gk.AveragingGauge):
+    """The gauge in which each parameter is an average effect under p, given the lower orders.
 
-    def __init__(self, p: gk.DistributionLike) -> None:
-        self.p = gk.Distribution(p)
-
-    def distribution(self, space: gk.SequenceSpace) -> gk.Distribution:
-        """Return p, aligned to `space`."""
-        return space.distribution(self.p)
-
-    def projection(self, embedding: gk.Embedding) -> gk.Projection:
-        """Return the projection onto this gauge."""
-        space = gk.layout_of(embedding, "Hierarchical").space
-        return _averaging(embedding, self.distribution(space).table)
+    Parameters
+    ----------
+    p
+        The probabilities at each site, such as ``space.region(...)``, or any `JointDistribution`.
+    """
 
     def recipe(self) -> tuple[str, dict[str, object]]:
         """Return what `gaugekit.save` stores."""
@@ -40,7 +34,8 @@ class ZeroSum:
 
     def projection(self, embedding: gk.Embedding) -> gk.Projection:
         """Return the projection onto this gauge."""
-        return _averaging(embedding, gk.layout_of(embedding, "ZeroSum").space.distribution().table)
+        uniform = gk.layout_of(embedding, "ZeroSum").space.distribution()
+        return gk.AveragingGauge(uniform).projection(embedding)
 
     def recipe(self) -> tuple[str, dict[str, object]]:
         """Return what `gaugekit.save` stores."""
@@ -53,8 +48,13 @@ class ZeroSum:
 class WildType:
     """The gauge in which parameters are effects of mutating one sequence, or lattice-gas gauge.
 
-    Every parameter with one of `sequence`'s characters is 0.
+    Parameters
+    ----------
+    sequence
+        Every parameter with one of its characters is 0.
     """
+
+    sequence: str | Sequence[str]
 
     def __init__(self, sequence: str | Sequence[str]) -> None:
         self.sequence = sequence if isinstance(sequence, str) else np.array(sequence).tolist()
@@ -65,8 +65,9 @@ class WildType:
         try:
             [codes] = space.encode([self.sequence])
         except gk.InvalidInputError as error:
-            raise gk.InvalidInputError(str(error).replace("sequences[0]", "sequence")) from None
-        return _averaging(embedding, np.equal.outer(codes, np.arange(space.sizes.max())) * 1.0)
+            raise error.reworded(lambda _: gk.Argument("sequence")) from None
+        only = space.distribution().given(dict(enumerate(codes.tolist())))
+        return gk.AveragingGauge(only).projection(embedding)
 
     def recipe(self) -> tuple[str, dict[str, object]]:
         """Return what `gaugekit.save` stores."""
@@ -81,8 +82,20 @@ class Empirical:
 
     Each table averages to 0 along each axis under the sequences' joint frequencies. Where they do
     not decide that, each site is treated as replaced by a random character with probability 1e-6.
-    A number for `smoothing` sets that probability whatever the library, and 0 forbids it.
+
+    Parameters
+    ----------
+    sequences
+        Strings, lists of tokens, or an (n, L) array of indices into the alphabets.
+    weights
+        One for each sequence. Equal by default.
+    smoothing
+        Sets that probability whatever the library. 0 forbids it.
     """
+
+    sequences: gk.Sequences
+    weights: gk.FloatArray | None
+    smoothing: float | None
 
     def __init__(
         self,
@@ -91,7 +104,7 @@ class Empirical:
         smoothing: float | None = None,
     ) -> None:
         if hasattr(sequences, "__array__"):
-            self.sequences: gk.Sequences = np.array(sequences, subok=True)
+            self.sequences = np.array(sequences, subok=True)
         else:
             self.sequences = (
                 [sequences] if isinstance(sequences, str) else deepcopy(list(sequences))
@@ -119,9 +132,3 @@ class Empirical:
         return (
             f"Empirical(<{sum(1 for _ in self.sequences):,} sequences>, smoothing={self.smoothing})"
         )
-
-
-def _averaging(embedding: gk.Embedding, p: gk.FloatArray) -> gk.Projection:
-    q = np.zeros((len(p), p.shape[1] + 1))
-    q[:, 1:] = p
-    return gk.ProductGauge(q).projection(embedding)

@@ -25,7 +25,7 @@ ridge = Ridge(1, solver="sparse_cg", tol=1e-7).fit(X, table.y)
 pd.Series(np.r_[ridge.intercept_, ridge.coef_]).to_csv(sys.argv[2])
 """
 PEAK = """
-import re, sys, gaugekit as gk, gaugekit_hierarchical, gaugekit.onehot._sweep
+import re, sys, gaugekit as gk, gaugekit_hierarchical, gaugekit.embeddings.patterns._sweep
 from gaugekit.cli.commands import gaugekit
 def size(name):
     return int(re.search(name + r":\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024

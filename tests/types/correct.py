@@ -1,6 +1,6 @@
 """A user's code, with its types asserted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import assert_type
 
 import dask.array as da
@@ -60,3 +60,27 @@ assert_type(gk.orders.is_subset(pattern, {}), bool)
 assert_type(gk.registry.gauges(), list[str])
 assert_type(gk.registry.gauge("zero-sum"), Callable[..., gk.Gauge])
 gk.testing.check_gauge(Least(), gk.FunctionEmbedding(space, lambda codes: codes == 0))
+
+codes = space.sample(3)
+assert_type(codes, gk.IntArray)
+both = gk.concatenate(pairwise(space), gk.select(all_order(space), [0]))
+assert_type(both.feature_name(0), str)
+assert_type(both.feature_orders(), gk.IntArray | None)
+assert_type(gk.fit(both, codes, [[0.0, 1.0]] * 3, gauge=Least()), gk.Fit[gk.FloatArray])
+assert_type(gk.fit(both, codes, np.zeros((3, 2)), gauge=Least()), gk.Fit[gk.FloatArray])
+assert_type(gk.fit(both, codes, pd.DataFrame({"a": [0]}), gauge=Least()), gk.Fit[gk.FloatArray])
+assert_type(gk.fit(both, codes, np.zeros(3), gauge=Least()).r_squared, float)
+assert_type(gk.fit(both, codes, pd.Series([0.0, 1, 2]), gauge=Least()).r_squared, float)
+r_squared: float = gk.fit(both, codes, local.predict(codes), gauge=Least()).r_squared
+
+
+class Twins:
+    """A distribution that inherits from nothing."""
+
+    def marginal(self, sites: Sequence[int]) -> gk.FloatArray:
+        return np.eye(20) / 20 if len(sites) == 2 else np.full(20, 1 / 20)
+
+
+def averaged(p: gk.DistributionLike, matrix: gk.MatrixLike) -> gk.Rows:
+    assert_type(gk.conditional_mean(model.fix(Hierarchical(Twins())), pattern, p), float)
+    return gk.MatrixEmbedding(matrix).matrix

@@ -1,0 +1,1 @@
+"""Plumbing: checks, types, files, threads and compilation."""

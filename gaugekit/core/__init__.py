@@ -1,0 +1,1 @@
+"""The protocols, `Projection`, and what any embedding can do."""

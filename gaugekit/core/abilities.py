@@ -1,0 +1,249 @@
+"""What any embedding can do: by its own shortcut, else by its layout's, else the generic way.
+
+Nothing else asks an embedding which protocols it meets.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from reprlib import repr as brief
+from typing import Final
+
+import numpy as np
+
+from gaugekit._utils.checks import count, require_memory
+from gaugekit._utils.matrices import sparse_matrix, times
+from gaugekit._utils.types import Columns, FloatArray, IntArray, Operator, Position, Rows, Sequences
+from gaugekit.core import protocols
+from gaugekit.core.embedding import Embedding, Offered, offers
+from gaugekit.core.layout import Layout
+from gaugekit.errors import Argument, IncompatibleEmbeddingError, InvalidInputError, TooLargeError
+from gaugekit.linalg.rounding import DOUBLE
+
+MAX_ENUMERATED: Final = 2**24
+_CHUNK = 2**24  # matrix entries in one piece
+
+
+def find_layout(embedding: object) -> Layout | None:
+    """Return the layout of an embedding with one parameter per pattern.
+
+    Parameters
+    ----------
+    embedding
+        Any embedding. An attribute `layout` that is no `Layout` means nothing.
+
+    Returns
+    -------
+    Layout or None
+    """
+    layout = embedding.layout if offers(embedding, protocols.HasLayout) else None
+    return layout if isinstance(layout, Layout) else None
+
+
+def layout_of(embedding: object, needed_by: str) -> Layout:
+    """Return an embedding's layout, or refuse it with `IncompatibleEmbeddingError`.
+
+    Parameters
+    ----------
+    embedding
+        Any embedding.
+    needed_by
+        The gauge or the function, for the message.
+
+    Returns
+    -------
+    Layout
+    """
+    if (layout := find_layout(embedding)) is None:
+        raise IncompatibleEmbeddingError(
+            f"{needed_by} needs an embedding with one parameter per pattern, such as pairwise or "
+            f"all_order, but embedding is {embedding!r}; use one of those. Any other has "
+            "to_frame(), and takes the gauges Euclidean, PinnedGauge and the like."
+        )
+    return layout
+
+
+def provider(embedding: Embedding, protocol: type[Offered]) -> Offered | None:
+    """Return the embedding if it meets a protocol, or else its layout's embedding if that does."""
+    if offers(embedding, protocol):
+        return embedding
+    layout = find_layout(embedding)
+    return patterns if layout and offers(patterns := layout.embedding(), protocol) else None
+
+
+def checked_design(embedding: Embedding, codes: IntArray) -> Rows:
+    """Return the design matrix of an embedding that may be a stranger's."""
+    X = sparse_matrix(embedding.design(codes), "The design matrix", keep_float32=True)
+    _require_shape(embedding, "matrix", X.shape, len(codes))
+    return X
+
+
+def _require_shape(embedding: Embedding, what: str, shape: tuple[int, ...], n: int) -> None:
+    if shape != (n, embedding.n_features):
+        raise InvalidInputError(
+            f"{embedding!r} gave a design {what} of shape {shape} for {n} sequences; return a row "
+            f"for each sequence and a column for each of {embedding.n_features} features."
+        )
+
+
+def row_entries(embedding: Embedding) -> int:
+    """Return about how many entries a row takes to build. Unless it says, it may be built dense."""
+    own = provider(embedding, protocols.HasRowEntries)
+    return embedding.n_features if own is None else own.row_entries()
+
+
+def design_chunks(embedding: Embedding, codes: IntArray) -> Iterator[Rows]:
+    """Yield the design matrix in pieces that take little memory."""
+    step = max(16, _CHUNK // row_entries(embedding))
+    for start in range(0, max(len(codes), 1), step):
+        yield checked_design(embedding, codes[start : start + step])
+
+
+def stacked_design(embedding: Embedding, codes: IntArray) -> Rows:
+    """Return the design matrix of many sequences."""
+    from scipy.sparse import vstack
+
+    pieces: list[Rows] = []
+    for piece in design_chunks(embedding, codes):
+        if not pieces and piece.shape[0] < len(codes):
+            nnz = piece.nnz * len(codes) // piece.shape[0]
+            require_memory(24 * nnz, f"A design matrix with {count(nnz)} entries", "use fewer rows")
+        pieces.append(piece)
+    X: Rows = vstack(pieces, format="csr")
+    return X
+
+
+def all_sequences(embedding: Embedding, remedy: str) -> IntArray:
+    """Return every sequence of the space, or refuse with `remedy` if they are too many."""
+    n = embedding.space.n_sequences
+    if n > MAX_ENUMERATED:
+        raise TooLargeError(
+            f"The space of {embedding!r} has {count(n)} sequences and at most "
+            f"{MAX_ENUMERATED:,} can be enumerated; {remedy}."
+        )
+    return embedding.space.enumerate()
+
+
+def full_design(embedding: Embedding, remedy: str) -> Rows:
+    """Return X, with a row for every sequence of the space."""
+    return stacked_design(embedding, all_sequences(embedding, remedy))
+
+
+def predict(embedding: Embedding, theta: FloatArray, sequences: Sequences) -> FloatArray:
+    """Return Xθ."""
+    if (own := provider(embedding, protocols.HasPredict)) is not None:
+        return own.predict(theta, sequences)
+    pieces = [X @ theta for X in design_chunks(embedding, embedding.space.encode(sequences))]
+    return np.concatenate(pieces).astype(theta.dtype, copy=False)
+
+
+def design_operator(embedding: Embedding, codes: IntArray) -> Operator | None:
+    """Return X as an operator, if the embedding has a way that builds no matrix."""
+    if (own := provider(embedding, protocols.HasOperator)) is None:
+        return None
+    X = own.design_operator(codes)
+    _require_shape(embedding, "operator", X.shape, len(codes))
+    return X
+
+
+def gram(embedding: Embedding, remedy: str) -> Callable[[FloatArray], FloatArray]:
+    """Return θ ↦ XᵀXθ, where X has a row for every sequence."""
+    own = provider(embedding, protocols.HasGram)
+    return partial(_gram_of, full_design(embedding, remedy)) if own is None else own.gram
+
+
+def _gram_of(X: Rows, theta: FloatArray) -> FloatArray:
+    return times(X.T, times(X, theta))
+
+
+def freedom_basis(embedding: Embedding) -> Columns | None:
+    """Return the embedding's closed form of E, if it has one."""
+    from scipy.sparse import csc_array
+
+    if (own := provider(embedding, protocols.HasFreedomBasis)) is None:
+        return None
+    E = own.freedom_basis()
+    if isinstance(E, csc_array):  # its transpose is checked as it lies
+        E = sparse_matrix(E.T, "The transpose of freedom_basis()").T
+    else:
+        E = sparse_matrix(E, "freedom_basis()").tocsc()
+    if E.shape[0] != embedding.n_features:
+        raise InvalidInputError(
+            f"freedom_basis() of {embedding!r} has {E.shape[0]} rows; return one for each feature."
+        )
+    return E
+
+
+def spanning_rows(embedding: Embedding) -> Rows | None:
+    """Return rows that span those of every sequence, if they are at hand."""
+    own = provider(embedding, protocols.HasSpanningRows)
+    return None if own is None else own.spanning_rows()
+
+
+def spanning_set(embedding: Embedding) -> IntArray | None:
+    """Return sequences whose rows span those of every sequence, if the embedding lists some."""
+    own = provider(embedding, protocols.HasSpanningSet)
+    return None if own is None else embedding.space.encode(own.spanning_set())
+
+
+def dependencies(embedding: Embedding) -> Iterable[Iterable[Position]] | None:
+    """Return the sets of positions that the features see, if the embedding declares them."""
+    own = provider(embedding, protocols.HasDependencies)
+    return None if own is None else own.depends_on
+
+
+def tolerance(embedding: Embedding) -> float | None:
+    """Return the tolerance that the embedding has for its freedoms, if any."""
+    own = provider(embedding, protocols.HasTolerance)
+    return None if own is None else own.freedom_tolerance()
+
+
+def rounding(embedding: Embedding) -> float:
+    """Return the rounding of the coarsest feature, where the design's own type does not show it."""
+    own = provider(embedding, protocols.HasRounding)
+    return DOUBLE if own is None else own.feature_rounding()
+
+
+def feature_name(embedding: Embedding, index: int) -> str:
+    """Return a feature's own name, or else x0, x1 and so on."""
+    own = provider(embedding, protocols.HasNames)
+    return f"x{index}" if own is None else own.feature_name(index)
+
+
+def feature_orders(embedding: Embedding) -> IntArray | None:
+    """Return the features' orders, if the embedding declares them."""
+    own = provider(embedding, protocols.HasOrders)
+    orders = None if own is None else own.feature_orders()
+    return None if orders is None else np.asarray(orders, np.int64)
+
+
+def feature_indices(
+    embedding: Embedding, features: Iterable[int] | Iterable[str], name: str
+) -> IntArray:
+    """Return the indices of features given as indices, names or a boolean mask."""
+    given = features if isinstance(features, np.ndarray) else list(features)
+    array, n = np.array([features] if isinstance(features, str) else given), embedding.n_features
+    if array.dtype == bool and array.shape == (n,):
+        return np.flatnonzero(array)
+    if array.dtype.kind in "UO":
+        known: dict[str, int] = {}
+        for index in range(n):  # −1 marks a name that several features share
+            label = feature_name(embedding, index)
+            known[label] = -1 if label in known else index
+        for label in array.tolist():
+            if known.get(label, -1) < 0:
+                raise InvalidInputError(
+                    Argument(name),
+                    f" has {label!r}, which names {'several' if label in known else 'no'} "
+                    f"features; give its index, or a name such as {brief(list(known)[:4])}.",
+                )
+        array = np.array([known[label] for label in array.tolist()])
+    if array.size and not (
+        array.ndim == 1 and array.dtype.kind in "iu" and 0 <= array.min() <= array.max() < n
+    ):
+        raise InvalidInputError(
+            Argument(name),
+            f" is {brief(given)}; give indices from 0 to {n - 1}, names, or {n} booleans.",
+        )
+    return array.astype(np.int64)

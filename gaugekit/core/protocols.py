@@ -1,0 +1,210 @@
+"""What an embedding, a distribution or a gauge may offer. Each has a generic fallback."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol, runtime_checkable
+
+from gaugekit._utils.types import Columns, FloatArray, IntArray, Operator, Position, Rows, Sequences
+from gaugekit.core.embedding import Embedding
+from gaugekit.core.layout import Layout
+from gaugekit.sequences.space import SequenceSpace
+
+
+@runtime_checkable
+class HasFreedomBasis(Protocol):
+    """An embedding that knows its freedoms, which saves finding a null space."""
+
+    def freedom_basis(self) -> Columns:
+        """Return a sparse M × γ basis of the freedom space."""
+        ...
+
+
+@runtime_checkable
+class HasSpanningSet(Protocol):
+    """An embedding that saves enumerating its space."""
+
+    def spanning_set(self) -> IntArray:
+        """Return encoded sequences whose rows span those of every sequence."""
+        ...
+
+
+@runtime_checkable
+class HasSpanningRows(Protocol):
+    """An embedding that has at hand all the rows that decide its freedoms."""
+
+    def spanning_rows(self) -> Rows:
+        """Return rows of the design matrix that span those of every sequence."""
+        ...
+
+
+@runtime_checkable
+class HasTolerance(Protocol):
+    """An embedding that says where its features count as dependent."""
+
+    def freedom_tolerance(self) -> float | None:
+        """Return the tolerance of `linalg.null_space`, or None to leave it to the matrix."""
+        ...
+
+
+@runtime_checkable
+class HasRounding(Protocol):
+    """An embedding whose values may be coarser than their type, as when float32 was widened."""
+
+    def feature_rounding(self) -> float:
+        """Return the relative size up to which a sum of its features is rounding error."""
+        ...
+
+
+@runtime_checkable
+class HasRowEntries(Protocol):
+    """An embedding whose rows take few entries to build, so that it is asked for many at once."""
+
+    def row_entries(self) -> int:
+        """Return about how many numbers are held for each row while `design` runs."""
+        ...
+
+
+@runtime_checkable
+class HasDependencies(Protocol):
+    """An embedding whose features see few sites at once. It implies a spanning set."""
+
+    @property
+    def depends_on(self) -> Iterable[Iterable[Position]] | None:
+        """Sets of positions such that each feature is a sum of terms that each see one set."""
+        ...
+
+
+@runtime_checkable
+class HasLayout(Protocol):
+    """An embedding with one indicator per pattern, on which gauges run the site sweep.
+
+    The layout stands in for every other shortcut that the embedding lacks.
+    """
+
+    @property
+    def layout(self) -> Layout:
+        """The order of its features."""
+        ...
+
+
+@runtime_checkable
+class HasPredict(Protocol):
+    """An embedding that predicts without a design matrix."""
+
+    def predict(self, theta: FloatArray, sequences: Sequences, /) -> FloatArray:
+        """Return ``design(sequences) @ theta``."""
+        ...
+
+
+@runtime_checkable
+class HasOperator(Protocol):
+    """An embedding that multiplies by its design matrix without building it. Fits step on that."""
+
+    def design_operator(self, sequences: Sequences, /) -> Operator:
+        """Return ``design(sequences)`` as a `LinearOperator` with `matvec` and `rmatvec`."""
+        ...
+
+
+@runtime_checkable
+class HasGram(Protocol):
+    """An embedding that sums over its space without enumerating it."""
+
+    def gram(self, theta: FloatArray, /) -> FloatArray:
+        """Return XᵀXθ, where X has a row for every sequence."""
+        ...
+
+
+@runtime_checkable
+class HasNames(Protocol):
+    """An embedding whose features have names."""
+
+    def feature_name(self, index: int, /) -> str:
+        """Return the name of one feature."""
+        ...
+
+
+@runtime_checkable
+class HasOrders(Protocol):
+    """An embedding whose features have orders. A fit leaves order 0 unpenalized."""
+
+    def feature_orders(self) -> IntArray | None:
+        """Return the order of each feature, or None if they have none."""
+        ...
+
+
+@runtime_checkable
+class HasRecipe(Protocol):
+    """An embedding, a distribution or a gauge that `save` can store."""
+
+    def recipe(self) -> tuple[str, Mapping[str, object]]:
+        """Return its registry name and the keyword arguments that make it.
+
+        An embedding leaves out its space.
+        """
+        ...
+
+
+@runtime_checkable
+class JointDistribution(Protocol):
+    """A distribution over sequences, whose sites need not be independent."""
+
+    def marginal(self, sites: Sequence[int], /) -> FloatArray:
+        """Return the joint probabilities at ascending site indices, with an axis for each.
+
+        Parameters
+        ----------
+        sites
+            One or more indices from 0 to L − 1.
+
+        Returns
+        -------
+        ndarray
+            Probabilities that sum to 1, in the order of each site's alphabet.
+        """
+        ...
+
+
+@runtime_checkable
+class HasIndependentSites(Protocol):
+    """A distribution that is a product over sites. Its gauges run the site sweep."""
+
+    def site_probabilities(self) -> FloatArray:
+        """Return each site's probabilities as (L, largest alphabet), padded with zeros."""
+        ...
+
+
+@runtime_checkable
+class HasFrequencies(Protocol):
+    """A distribution that gives all of a model's marginals at once."""
+
+    def frequencies(self, embedding: Embedding, /) -> FloatArray:
+        """Return E[x], the probability of each of the embedding's patterns."""
+        ...
+
+
+@runtime_checkable
+class HasMoments(Protocol):
+    """A distribution that saves taking a marginal for each two of a model's tables."""
+
+    def moments(self, embedding: Embedding, theta: FloatArray, /) -> FloatArray:
+        """Return E[x f] for the embedding's patterns x and f = xᵀθ, where θ is (M, k)."""
+        ...
+
+
+@runtime_checkable
+class HasConditional(Protocol):
+    """A distribution that conditions itself on a pattern."""
+
+    def given(self, pattern: Mapping[int, int], /) -> JointDistribution:
+        """Return the distribution of the sequences that match ``{site: character index}``."""
+        ...
+
+
+@runtime_checkable
+class HasDistribution(Protocol):
+    """A gauge whose parameters are read as averages over a distribution of sequences."""
+
+    def distribution(self, space: SequenceSpace, /) -> JointDistribution:
+        """Return that distribution, which analyses of a model in this gauge use by default."""
+        ...

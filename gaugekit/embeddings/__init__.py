@@ -1,0 +1,1 @@
+"""Embeddings by matrix, by function, by patterns and combined, and their freedoms."""

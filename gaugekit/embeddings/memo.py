@@ -1,0 +1,65 @@
+"""Finding each embedding's freedoms only once, whatever its class."""
+
+from __future__ import annotations
+
+import weakref
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaugekit._utils.checks import read_only
+from gaugekit._utils.matrices import times
+from gaugekit.core import abilities
+from gaugekit.core.embedding import Embedding
+from gaugekit.linalg.result import NullSpace
+
+
+@dataclass
+class _Entry:
+    null: NullSpace
+    attributes: list[object]
+    behaviour: tuple[object, ...]
+
+
+# By identity, since a user's class need be neither hashable nor writable.
+_entries: dict[int, _Entry] = {}
+# The latest few that cannot be referred to weakly, and so would never say that they are gone.
+_held: deque[tuple[Embedding, _Entry]] = deque(maxlen=4)
+
+
+def remembered(embedding: Embedding, search: Callable[[], NullSpace]) -> NullSpace:
+    """Return what `search` found for this embedding before, unless that has changed since."""
+    held = (entry for own, entry in list(_held) if own is embedding)
+    entry = _entries.get(id(embedding)) or next(held, None)
+    if entry is not None and (
+        entry.attributes == _attributes(embedding) or entry.behaviour == _behaviour(embedding)
+    ):
+        entry.attributes = _attributes(embedding)
+        return entry.null
+    null, behaviour = search(), _behaviour(embedding)
+    null.basis.data = read_only(null.basis.data)
+    entry = _Entry(null, _attributes(embedding), behaviour)
+    try:
+        weakref.finalize(embedding, _entries.pop, id(embedding), None)
+        _entries[id(embedding)] = entry
+    except TypeError:
+        _held.appendleft((embedding, entry))
+    return null
+
+
+def _attributes(embedding: Embedding) -> list[object]:
+    """Return what shows, at no cost, that none of the embedding's attributes was set."""
+    state = object.__getstate__(embedding)  # its dictionary, perhaps with another of its slots
+    parts = state if isinstance(state, tuple) else [state]
+    values = (value for part in parts if isinstance(part, dict) for value in part.values())
+    return [value if isinstance(value, int | float | str) else id(value) for value in values]
+
+
+def _behaviour(embedding: Embedding) -> tuple[object, ...]:
+    """Return what shows that some rows are as they were."""
+    X = abilities.spanning_rows(embedding)
+    X = abilities.checked_design(embedding, embedding.space.sample(64)) if X is None else X
+    probe = np.random.default_rng(0).standard_normal(X.shape[1])
+    return X.shape, hash(times(X, probe).tobytes()), abilities.tolerance(embedding)

@@ -1,0 +1,231 @@
+"""The layout of a hierarchical model."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from functools import partial
+
+import numpy as np
+
+from gaugekit._utils.checks import count, read_only, require_memory
+from gaugekit._utils.threads import MIN_WORK, run_split
+from gaugekit._utils.types import FloatArray, IntArray
+from gaugekit.core.layout import SCRATCH, Layout, Level, freedom_vector
+from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
+from gaugekit.errors import IncompatibleEmbeddingError
+from gaugekit.sequences.hierarchy import Hierarchy
+from gaugekit.sequences.space import SequenceSpace
+
+_MAX_PARTS = 16
+
+
+class TableLayout(Layout):
+    """One row-major table for each orbit of a hierarchy, by order and then by site.
+
+    Parameters
+    ----------
+    hierarchy
+        The orbits that have parameters.
+    """
+
+    space: SequenceSpace
+    size: int
+
+    def __init__(self, hierarchy: Hierarchy) -> None:
+        self._hierarchy, self.space = hierarchy, hierarchy.space
+        # Count in floating point first: the size of a table may overflow an integer.
+        cells = [_row_products(self.space.sizes.astype(float), u) for u in hierarchy.levels]
+        total = int(sum(map(np.sum, cells)))
+        require_memory(
+            8 * total, f"A model of {count(total)} parameters", "use a lower order or fewer sites"
+        )
+        self._bounds: list[IntArray] = []  # where each order's tables start, and the last one ends
+        self.size = 0
+        for level in cells:
+            self._bounds.append(np.r_[0, level.astype(np.int64).cumsum()] + self.size)
+            self.size = int(self._bounds[-1][-1])
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        return self._hierarchy
+
+    @property
+    def complete(self) -> bool:
+        return self.hierarchy.order == self.space.length
+
+    @property
+    def rank(self) -> int:
+        free = self.space.sizes - 1.0
+        return sum(int(_row_products(free, orbits).sum()) for orbits in self.hierarchy.levels)
+
+    def embedding(self) -> OneHotEmbedding:
+        k = self.hierarchy.order
+        if len(self.hierarchy.levels[k]) < math.comb(self.space.length, k):
+            return OneHotEmbedding(self, "hierarchical")
+        return OneHotEmbedding(self, {1: "additive", 2: "pairwise"}.get(k, f"{k}-order"))
+
+    def recipe(self) -> tuple[str, dict[str, object]]:
+        return "gaugekit.tables", {"levels": self.hierarchy.levels}
+
+    def _level(self, order: int) -> Level:
+        orbits, bounds = self.hierarchy.levels[order], self._bounds[order]
+        strides = np.diff(bounds)[:, None] // self.space.sizes[orbits].cumprod(axis=1)
+        return Level(orbits, bounds[:-1], strides)
+
+    def pattern_at(self, index: int) -> dict[int, int]:
+        order = bisect_right([bounds[0] for bounds in self._bounds], index) - 1
+        row = np.searchsorted(self._bounds[order], index, side="right") - 1
+        sites = self.hierarchy.levels[order][row]
+        codes = np.unravel_index(index - self._bounds[order][row], tuple(self.space.sizes[sites]))
+        return dict(zip(sites.tolist(), map(int, codes), strict=True))
+
+    def sweep(self, theta: FloatArray, out: FloatArray, q: FloatArray, transpose: bool) -> None:
+        orders, g = range(self.hierarchy.order + 1), freedom_vector(q)
+        finite = q[:, 0].any()
+        if finite and self.complete:  # P is the Kronecker product: take one site at a time
+            np.copyto(out, theta)
+            u, v = (g, q) if transpose else (q, g)
+            for site in range(self.space.length):
+                self._pass(out, out, orders, u, v, only=site)
+            return
+        if not finite:
+            u, v = (g, q) if transpose else (q, g)
+            self._pass(theta, out, orders if transpose else orders[::-1], u, v)
+            return
+        # Move each table's means down to its faces, divide by Z, then set each mean to face / λ.
+        eta = q[:, 1:].sum(axis=1)
+        down = q / eta[:, None]
+        up, inverse_lam = -down, -down[:, 0]
+        down[:, 0] = 0
+        spread = (1 - g) / 2
+        scales = self._shares(inverse_lam, out.dtype)
+        if transpose:
+            self._pass(theta, out, orders[::-1], spread, up, scales)
+            self._pass(out, out, orders, g, down)
+        else:
+            self._pass(theta, out, orders[::-1], down, g, scales)
+            self._pass(out, out, orders, up, spread)
+
+    def _step_tables(
+        self, theta: FloatArray, out: FloatArray, u: FloatArray, v: FloatArray
+    ) -> None:
+        self._pass(theta, out, range(self.hierarchy.order + 1), u, v)
+
+    def _shares(self, inverse_lam: FloatArray, dtype: np.dtype[np.floating]) -> list[FloatArray]:
+        """Return 1/Z for each orbit U. Z sums Π 1/λ over the sites that each V ⊇ U adds to U."""
+        levels, faces = self.hierarchy.levels, self.hierarchy.faces
+        shares = []
+        terms: list[FloatArray] = []  # the part of Z from orbits 0, 1, 2 … sites larger
+        with np.errstate(over="ignore", invalid="ignore"):
+            for k in reversed(range(len(levels))):
+                above, terms = terms, [np.ones(len(levels[k]))]
+                for added, term in enumerate(above, 1):  # each V is reached once per added site
+                    weights = (inverse_lam[levels[k + 1]] * term[:, None]).ravel()
+                    terms.append(np.bincount(faces[k + 1].ravel(), weights, len(levels[k])) / added)
+                shares.append(1 / np.sum(terms, axis=0))
+        limits = np.finfo(dtype)
+        if not shares[-1][0] > limits.tiny / limits.eps:
+            raise IncompatibleEmbeddingError(
+                f"lam = {1 / inverse_lam.max():.3g} is too near 0 for {dtype} on a model of order "
+                f"{self.hierarchy.order}; give a larger one."
+            )
+        return shares[::-1]
+
+    def _pass(
+        self,
+        theta: FloatArray,
+        out: FloatArray,
+        orders: range,
+        u: FloatArray,
+        v: FloatArray,
+        scales: list[FloatArray] | None = None,
+        only: int = -1,
+    ) -> None:
+        """Step along every axis of every table, taking the orders in turn."""
+        from gaugekit.embeddings.patterns._sweep import sweep_tables
+
+        x, batch = out.reshape(-1), out.size // self.size
+        u, v = u.astype(x.dtype, copy=False), v.astype(x.dtype, copy=False)
+        cuts = [batch * int(bounds[0]) for bounds in self._bounds] + [x.size]
+        source = read_only(x[:0])
+        if theta is not out:  # the top order is nearly all of θ, and is copied table by table
+            source = read_only(theta.reshape(-1))
+            x[: cuts[-2]] = source[: cuts[-2]]
+        hierarchy, writes_faces = self.hierarchy, v[:, 0].any()
+
+        def step(k: int, faces: FloatArray, first: int, last: int) -> None:
+            sweep_tables(
+                source[cuts[k] :] if k == hierarchy.order else source[:0],
+                x[cuts[k] : cuts[k + 1]],
+                faces,
+                hierarchy.levels[k],
+                hierarchy.faces[k],
+                self._bounds[k],
+                self._bounds[k - 1],
+                self.space.sizes,
+                u,
+                v,
+                scales[k].astype(x.dtype, copy=False) if scales else x[:0],
+                only,
+                batch,
+                np.empty(SCRATCH, x.dtype),
+                first,
+                last,
+            )
+
+        def step_parts(k: int, own: FloatArray, first: int, last: int) -> None:
+            n = len(hierarchy.levels[k])
+            for i in range(first, last):
+                step(k, own[i], n * i // len(own), n * (i + 1) // len(own))
+
+        for k in orders:
+            if not (k or scales or hierarchy.order == 0):
+                continue
+            faces, work = x[cuts[max(k - 1, 0)] : cuts[k]], cuts[k + 1] - cuts[k]
+            # Parts that add to the same faces get zeroed copies of them. Their number depends on
+            # sizes alone, so that the result does not depend on the threads.
+            ratio = work // max(len(faces), 1)
+            parts = min(_MAX_PARTS, work // MIN_WORK, max(ratio // 16, 2 * (ratio > 3)))
+            if not writes_faces:
+                run_split(partial(step, k, faces), len(hierarchy.levels[k]), work)
+            elif parts > 1 and only < 0:
+                own = np.zeros((parts - parts % 2, len(faces)), x.dtype)
+                run_split(partial(step_parts, k, own), len(own), work)
+                faces += own.sum(axis=0)
+            else:
+                step(k, faces, 0, len(hierarchy.levels[k]))
+
+    def product(self, weights: FloatArray) -> FloatArray:
+        values = np.zeros(self.size)
+        values[0] = 1
+        v = np.column_stack([np.zeros(len(weights)), weights])
+        u = np.zeros_like(v)
+        u[:, 0] = 1
+        # Each of a table's k faces adds the whole product to it.
+        scales = [np.full(len(rows), 1 / max(k, 1)) for k, rows in enumerate(self.hierarchy.levels)]
+        self._pass(values, values, range(len(scales)), u, v, scales)
+        return values
+
+    def sum_squares(self, theta: FloatArray, p: FloatArray) -> list[FloatArray]:
+        from gaugekit.embeddings.patterns._sweep import sum_squares
+
+        x, p = theta.reshape(-1), p.astype(theta.dtype)
+        sums: list[FloatArray] = []
+        for orbits, bounds in zip(self.hierarchy.levels, self._bounds, strict=True):
+            sums.append(np.empty((len(orbits), theta.shape[1])))
+            task = partial(sum_squares, x, orbits, bounds, self.space.sizes, p, sums[-1])
+            run_split(task, len(orbits), int(bounds[-1] - bounds[0]) * theta.shape[1])
+        return sums
+
+
+def up_to_order(space: SequenceSpace, order: int) -> OneHotEmbedding:
+    """Return the embedding of all patterns with at most `order` characters."""
+    return TableLayout(Hierarchy.up_to_order(space, order)).embedding()
+
+
+def _row_products(values: FloatArray, orbits: IntArray) -> FloatArray:
+    products = np.ones(len(orbits))
+    for sites in orbits.T:
+        products *= values[sites]
+    return products

@@ -1,0 +1,1 @@
+"""Minimizing one problem under one penalty."""

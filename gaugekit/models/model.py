@@ -1,0 +1,278 @@
+"""An embedding with its parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Generic, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gaugekit._utils.checks import parameters, read_only, require_finite, require_memory
+from gaugekit._utils.deferred import pd
+from gaugekit._utils.types import FloatArray, IntArray, Pattern, Position, Sequences, Value
+from gaugekit.core.abilities import layout_of, predict
+from gaugekit.core.embedding import Embedding, require_embedding
+from gaugekit.core.projection import Gauge, projection_of
+from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
+from gaugekit.embeddings.patterns.tables import TableLayout
+from gaugekit.errors import Argument, InvalidInputError
+from gaugekit.models.frames import parameter_frame
+from gaugekit.sequences.hierarchy import Hierarchy
+from gaugekit.sequences.space import SequenceSpace
+
+
+class Model(Generic[Value]):
+    """The function f = Xθ. It is immutable, and keeps its own copy of `theta`.
+
+    Parameters
+    ----------
+    embedding
+        The features.
+    theta
+        (M,), or (M, k) for a batch of k models. Each number then gains a last axis of length k, and
+        type checkers know such a model as ``Model[FloatArray]``.
+    phenotypes
+        Names for a batch's columns, in tables, files and reports.
+    """
+
+    __slots__ = ("_embedding", "_gauge", "_phenotypes", "_theta")
+
+    def __init__(
+        self, embedding: Embedding, theta: ArrayLike, phenotypes: Iterable[str] | None = None
+    ) -> None:
+        array = parameters(theta, require_embedding(embedding).n_features)
+        require_memory(array.nbytes, "A copy of theta", "use Projection.fix, which needs no copy")
+        require_finite(array, "theta")
+        self._embedding, self._theta = embedding, read_only(array.copy())
+        self._gauge: Gauge | None = None
+        self._phenotypes = checked_phenotypes(phenotypes, array.shape[1:])
+
+    @property
+    def embedding(self) -> Embedding:
+        """The features."""
+        return self._embedding
+
+    @property
+    def space(self) -> SequenceSpace:
+        """The sequences that the model scores."""
+        return self._embedding.space
+
+    @property
+    def theta(self) -> FloatArray:
+        """The parameters, read-only."""
+        return self._theta
+
+    @property
+    def gauge(self) -> Gauge | None:
+        """The gauge that the parameters were fixed in, if any."""
+        return self._gauge
+
+    @property
+    def phenotypes(self) -> tuple[str, ...] | None:
+        """The names of a batch's columns, if they have any."""
+        return self._phenotypes
+
+    def fix(self, gauge: Gauge) -> Model[Value]:
+        """Return the model with the same predictions and its parameters in `gauge`.
+
+        Parameters
+        ----------
+        gauge
+            A gauge object, such as ``ZeroSum()``.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> model = gk.Model(additive(gk.SequenceSpace("AC", 1)), [0, 1, 3])
+        >>> model.fix(ZeroSum()).theta.tolist()
+        [2.0, -1.0, 1.0]
+        """
+        theta = projection_of(gauge, self._embedding).fix(self._theta)
+        return adopt(self._embedding, theta, gauge, self._phenotypes)
+
+    def predict(self, sequences: Sequences) -> FloatArray:
+        """Return f for each sequence.
+
+        Parameters
+        ----------
+        sequences
+            Strings, lists of tokens, or an (n, L) array of indices into the alphabets.
+
+        Returns
+        -------
+        ndarray
+            (n,), or (n, k) for a batch.
+        """
+        return predict(self._embedding, self._theta, sequences)
+
+    def coefficient(self, pattern: Pattern) -> Value:
+        """Return one parameter.
+
+        Parameters
+        ----------
+        pattern
+            ``{position: character}``. The constant's is ``{}``.
+
+        Returns
+        -------
+        float or ndarray
+            It is 0 for a pattern that the model has no parameter for.
+        """
+        codes = layout_of(self._embedding, "coefficient").space.encode_pattern(pattern)
+        table = self.table(*(self.space.positions[site] for site in codes))
+        return cast(Value, as_value(table[tuple(codes.values())]))
+
+    def table(self, *positions: Position) -> FloatArray:
+        """Return one orbit's parameters.
+
+        Parameters
+        ----------
+        *positions
+            The orbit, in any order.
+
+        Returns
+        -------
+        ndarray
+            Read-only, with an axis for each of `positions`.
+        """
+        layout, theta = layout_of(self._embedding, "table"), self._theta
+        sites = layout.space.sites(positions)
+        shape = (*layout.space.sizes[sites], *theta.shape[1:])
+        found = layout.locate(sorted(sites))
+        if found is None:
+            return np.broadcast_to(theta.dtype.type(0), shape)
+        steps = dict(zip(sorted(sites), found[1], strict=True))
+        strides = (*(steps[site] * theta.strides[0] for site in sites), *theta.strides[1:])
+        return np.lib.stride_tricks.as_strided(theta[found[0] :], shape, strides, writeable=False)
+
+    def truncate(self, order: int) -> Model[Value]:
+        """Return the model without its parameters above `order`. This changes predictions.
+
+        In a hierarchical gauge, it is the best approximation of that order under the gauge's p.
+
+        Parameters
+        ----------
+        order
+            The most sites that an orbit may have.
+
+        Returns
+        -------
+        Model
+        """
+        hierarchy = layout_of(self._embedding, "truncate").hierarchy
+        lower = hierarchy.truncate(order)
+        return self if lower.order == hierarchy.order else self._moved(lower)[0]
+
+    def restrict(self, hierarchy: Hierarchy) -> Model[Value]:
+        """Return the same function as a model on `hierarchy`.
+
+        A parameter in the hierarchy's zero set is refused, unless it is only rounding error.
+
+        Parameters
+        ----------
+        hierarchy
+            On the model's space.
+
+        Returns
+        -------
+        Model
+        """
+        layout = layout_of(self._embedding, "restrict")
+        if not isinstance(hierarchy, Hierarchy) or hierarchy.space != layout.space:
+            raise InvalidInputError(
+                Argument("hierarchy"),
+                f" is {hierarchy!r}; give a Hierarchy on the model's {layout.space}.",
+            )
+        model, moved = self._moved(hierarchy)
+        sizes = np.abs(self._theta).reshape(layout.size, -1)
+        sizes -= 1024 * np.finfo(sizes.dtype).eps * sizes.max(axis=0)
+        sizes[moved] = 0
+        if sizes.max() > 0:
+            index = int(sizes.max(axis=1).argmax())
+            raise InvalidInputError(
+                f"The parameter of {OneHotEmbedding(layout).pattern(index)} is "
+                f"{self._theta[index]}, but hierarchy has it in its zero set; fix a hierarchical "
+                "gauge first, add its orbit, or use truncate to drop it."
+            )
+        return model
+
+    def _moved(self, hierarchy: Hierarchy) -> tuple[Model[Value], IntArray]:
+        """Copy the parameters to a model on `hierarchy`, and say which were copied."""
+        old, new = layout_of(self._embedding, "restrict"), TableLayout(hierarchy)
+        theta = np.zeros((new.size, *self._theta.shape[1:]), self._theta.dtype)
+        moved = []
+        for order, orbits in enumerate(hierarchy.levels[: old.hierarchy.order + 1]):
+            found = old.hierarchy.find(orbits)
+            shared = np.flatnonzero(found >= 0)
+            groups = zip(new.tables(order, shared), old.tables(order, found[shared]), strict=True)
+            for (_, target), (_, source) in groups:
+                theta[target] = self._theta[source]
+                moved.append(source.ravel())
+        embedding, gauge = OneHotEmbedding(new, "hierarchical"), self._gauge
+        try:
+            if gauge is not None and not gauge.projection(embedding).contains(theta):
+                gauge = None
+        except InvalidInputError:  # the gauge was made for the old embedding
+            gauge = None
+        return adopt(embedding, theta, gauge, self._phenotypes), np.concatenate(moved)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a row per parameter, in the order of θ. This needs pandas.
+
+        The columns are ``order, position_1, character_1, …, value``. For an embedding without
+        patterns they are ``feature, value``. A batch has ``value_0``, ``value_1`` and so on,
+        or its phenotypes' names after ``value_``.
+        """
+        return parameter_frame(self._embedding, {"value": self._theta}, self._phenotypes)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return adopt, (self._embedding, self._theta, self._gauge, self._phenotypes)
+
+    def __repr__(self) -> str:
+        batch = f" (a batch of {self._theta.shape[1]})" if self._theta.ndim == 2 else ""
+        gauge = "no gauge" if self._gauge is None else repr(self._gauge)
+        return f"<Model{batch} on {self._embedding!r}, in {gauge}>"
+
+
+def adopt(
+    embedding: Embedding,
+    theta: FloatArray,
+    gauge: Gauge | None,
+    phenotypes: tuple[str, ...] | None = None,
+) -> Model[Value]:
+    """Return a model that takes over `theta`, which is valid and has no other owner."""
+    model: Model[Value] = Model.__new__(Model)
+    model._embedding, model._theta, model._gauge = embedding, read_only(theta), gauge
+    model._phenotypes = phenotypes
+    return model
+
+
+def checked_phenotypes(
+    names: Iterable[object] | None, shape: tuple[int, ...]
+) -> tuple[str, ...] | None:
+    """Return a distinct name for each column of a batch, or None."""
+    found = None if names is None else tuple(map(str, [names] if isinstance(names, str) else names))
+    if found is not None and not (len(set(found)),) == (len(found),) == shape:
+        raise InvalidInputError(
+            f"phenotypes is {found}; give a distinct name for each of a batch's "
+            f"{sum(shape)} columns."
+        )
+    return found
+
+
+def as_value(array: FloatArray) -> float | FloatArray:
+    """Return a float for a single model, and the array for a batch."""
+    return array if np.ndim(array) else float(array)
+
+
+def require_model(model: Model[Value]) -> Model[Value]:
+    """Refuse what is not a model, such as a fit."""
+    if not isinstance(model, Model):
+        raise InvalidInputError(
+            Argument("model"), f" is {model!r}; give a Model, such as a fit's .model."
+        )
+    return model

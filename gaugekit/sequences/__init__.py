@@ -1,0 +1,1 @@
+"""Spaces, their encoding, distributions, and the orders on patterns."""

@@ -1,0 +1,410 @@
+"""Sequence spaces."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import cache, cached_property
+from numbers import Integral
+from operator import length_hint
+from reprlib import repr as brief
+from typing import Final
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gaugekit._utils.checks import (
+    count,
+    non_negative,
+    real_array,
+    require_memory,
+    row_weights,
+    whole_number,
+)
+from gaugekit._utils.types import (
+    Alphabet,
+    ByPosition,
+    FloatArray,
+    IntArray,
+    Pattern,
+    Position,
+    Sequences,
+)
+from gaugekit.errors import Argument, InvalidInputError, TooLargeError
+from gaugekit.sequences.distribution import Distribution, DistributionLike, label_order
+from gaugekit.sequences.encoding import Encoder, describe
+
+DNA: Final = "ACGT"
+RNA: Final = "ACGU"
+PROTEIN: Final = "ACDEFGHIKLMNPQRSTVWY"
+MAX_LENGTH: Final = 10**6
+
+
+class SequenceSpace:
+    """All sequences with one character from each site's alphabet.
+
+    Parameters
+    ----------
+    alphabet
+        A string, or a list of tokens such as codons. It keeps the order given.
+    length
+        The number of sites.
+    positions
+        The sites' labels, integers or strings. By default 0 … L−1.
+
+    Examples
+    --------
+    >>> gk.SequenceSpace(gk.DNA, positions=[10, 12]).encode(["GT"]).tolist()
+    [[2, 3]]
+    """
+
+    alphabets: tuple[tuple[str, ...], ...]
+    """The characters of each site."""
+    positions: tuple[Position, ...]
+    """The label of each site."""
+    sizes: IntArray
+    """The number of characters at each site."""
+
+    def __init__(
+        self,
+        alphabet: Alphabet,
+        length: int | None = None,
+        *,
+        positions: Iterable[Position] | None = None,
+    ) -> None:
+        if length is None and positions is None:
+            raise InvalidInputError("The space has no sites; give length= or positions=.")
+        labels = _labels(positions, None if length is None else whole_number(length, "length", 1))
+        self._set_sites((_tokens(alphabet),) * len(labels), labels)
+
+    @classmethod
+    def per_site(
+        cls, alphabets: Iterable[Alphabet], positions: Iterable[Position] | None = None
+    ) -> SequenceSpace:
+        """Return the space with its own alphabet at each site.
+
+        Parameters
+        ----------
+        alphabets
+            A string or a list of tokens for each site.
+        positions
+            The sites' labels.
+
+        Returns
+        -------
+        SequenceSpace
+        """
+        known = cache(_tokens)  # most sites share their alphabet with others
+        tokens = tuple(known(own) if isinstance(own, str) else _tokens(own) for own in alphabets)
+        space = cls.__new__(cls)
+        space._set_sites(tokens, _labels(positions, len(tokens)))
+        return space
+
+    def _set_sites(
+        self, alphabets: tuple[tuple[str, ...], ...], positions: tuple[Position, ...]
+    ) -> None:
+        self.alphabets, self.positions = alphabets, positions
+        self.sizes = np.fromiter(map(len, alphabets), np.int64, len(alphabets))
+        self._sites = {position: site for site, position in enumerate(positions)}
+
+    @property
+    def length(self) -> int:
+        """L, the number of sites."""
+        return len(self.positions)
+
+    @property
+    def n_sequences(self) -> int:
+        """N, the number of sequences."""
+        return math.prod(size**n for size, n in Counter(self.sizes.tolist()).items())
+
+    def site(self, position: Position) -> int:
+        """Return the index, 0 … L−1, of the site labelled `position`."""
+        try:
+            return self._sites[position]
+        except (KeyError, TypeError):
+            raise InvalidInputError(
+                f"There is no position {position!r}; use one of {brief(list(self.positions))}."
+            ) from None
+
+    def sites(self, positions: Iterable[Position]) -> list[int]:
+        """Return the indices of several distinct positions, in the order given."""
+        if isinstance(positions, str) or not isinstance(positions, Iterable):
+            raise InvalidInputError(
+                f"An orbit is a tuple of positions; write ({positions!r},) for {positions!r}."
+            )
+        sites = [self.site(position) for position in positions]
+        if len(set(sites)) < len(sites):
+            named = tuple(self.positions[site] for site in sites)
+            raise InvalidInputError(f"{named} repeats a position; give each one once.")
+        return sites
+
+    def index(self, position: Position, character: str) -> int:
+        """Return the index of `character` in the alphabet at `position`."""
+        alphabet = self.alphabets[self.site(position)]
+        if character not in alphabet:
+            raise InvalidInputError(
+                f"There is no character {character!r} at position {position!r}; "
+                f"use one of {describe(alphabet)}."
+            )
+        return alphabet.index(character)
+
+    def encode_pattern(self, pattern: Pattern) -> dict[int, int]:
+        """Return ``{site: character index}`` for ``{position: character}``, in site order."""
+        if not isinstance(pattern, Mapping):
+            raise InvalidInputError(
+                Argument("pattern"), f" is {brief(pattern)}; give {{position: character}}."
+            )
+        return dict(sorted((self.site(at), self.index(at, c)) for at, c in pattern.items()))
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.positions, self.alphabets)
+
+    def encode(self, sequences: Sequences) -> IntArray:
+        """Return an (n, L) array of indices into each site's alphabet.
+
+        Parameters
+        ----------
+        sequences
+            Strings, lists of tokens, or an (n, L) array of indices into the alphabets.
+
+        Returns
+        -------
+        ndarray
+        """
+        return self._encoder.encode(sequences)
+
+    def decode(self, sequences: Sequences) -> list[str]:
+        """Return `sequences` as strings.
+
+        Parameters
+        ----------
+        sequences
+            Strings, lists of tokens, or an (n, L) array of indices into the alphabets.
+
+        Returns
+        -------
+        list of str
+        """
+        codes = self.encode(sequences)
+        tokens = np.array([token for alphabet in self.alphabets for token in alphabet])
+        letters = tokens.take(codes + (self.sizes.cumsum() - self.sizes))
+        rows = letters.view(f"U{letters.itemsize // 4 * self.length}").ravel().tolist()
+        return [row.replace("\0", "") for row in rows]  # NumPy pads the shorter tokens
+
+    def enumerate(self) -> IntArray:
+        """Return every sequence, encoded, with the last site changing fastest."""
+        n = self.n_sequences
+        require_memory(8 * n * self.length, f"A list of {count(n)} sequences", "use fewer sites")
+        codes = np.empty((n, self.length), np.int64)
+        for site, size in enumerate(self.sizes.tolist()):
+            n //= size
+            codes.reshape(-1, size, n, self.length)[..., site] = np.arange(size)[:, None]
+        return codes
+
+    def sample(
+        self, n: int, p: DistributionLike | None = None, rng: np.random.Generator | int | None = 0
+    ) -> IntArray:
+        """Draw sequences at random.
+
+        Parameters
+        ----------
+        n
+            How many.
+        p
+            The probabilities at each site. Uniform by default.
+        rng
+            A generator or a seed.
+
+        Returns
+        -------
+        ndarray
+            (n, L) indices into the alphabets.
+        """
+        n, rng = whole_number(n, "n", 0), np.random.default_rng(rng)
+        require_memory(16 * n * self.length, f"A sample of {count(n)} sequences", "lower n")
+        if p is None:
+            return rng.integers(self.sizes, size=(n, self.length))
+        return np.column_stack([rng.choice(len(row), n, p=row) for row in self.distribution(p)])
+
+    def distribution(self, p: DistributionLike | None = None) -> Distribution:
+        """Check probabilities and align them to this space.
+
+        Parameters
+        ----------
+        p
+            In any form that `Distribution` takes. None is the uniform distribution.
+
+        Returns
+        -------
+        Distribution
+        """
+        if p is None:
+            return self._uniform
+        return Distribution(p).aligned(self.positions, self.alphabets)
+
+    @cached_property
+    def _uniform(self) -> Distribution:
+        return self.region({})
+
+    def region(self, allowed: ByPosition[Alphabet]) -> Distribution:
+        """Return the distribution that is uniform over a region.
+
+        Parameters
+        ----------
+        allowed
+            ``{position: characters}``. A position that it leaves out allows all.
+
+        Returns
+        -------
+        Distribution
+        """
+        if not isinstance(allowed, Mapping):
+            raise InvalidInputError(f"region is {brief(allowed)}; give {{position: characters}}.")
+        counts = self._cells().astype(np.float64)
+        for position, characters in allowed.items():
+            site = self.site(position)
+            if isinstance(characters, str) and len(characters) > 1:
+                one_token = characters in self.alphabets[site] or len(self.alphabets[site][0]) > 1
+                characters = [characters] if one_token else characters
+            counts[site] = 0
+            counts[site, [self.index(position, character) for character in characters]] = 1
+            if not counts[site].any():
+                raise InvalidInputError(
+                    f"The region allows no character at position {position!r}; name at least "
+                    "one, or leave the position out to allow all."
+                )
+        return self._normalized(counts)
+
+    def frequencies(
+        self, sequences: Sequences, weights: ArrayLike | None = None, pseudocount: float = 0
+    ) -> Distribution:
+        """Return each site's character frequencies.
+
+        Parameters
+        ----------
+        sequences
+            Strings, lists of tokens, or an (n, L) array of indices into the alphabets.
+        weights
+            One for each sequence. Equal by default.
+        pseudocount
+            Added to every count.
+
+        Returns
+        -------
+        Distribution
+        """
+        codes = self.encode(sequences)
+        counts = self._cells() * non_negative(pseudocount, "pseudocount")
+        cells = (codes + counts.shape[1] * np.arange(self.length)).ravel()
+        each = None if weights is None else np.repeat(row_weights(weights, len(codes)), self.length)
+        counts += np.bincount(cells, each, counts.size).reshape(counts.shape)
+        if not counts.any():
+            raise InvalidInputError(
+                Argument("sequences"), " is empty; give some, or a positive pseudocount."
+            )
+        return self._normalized(counts)
+
+    def per_position(self, values: ArrayLike | ByPosition[float], name: str) -> FloatArray:
+        """Return a number per site from one number, L numbers or ``{position: number}``."""
+        if hasattr(values, "items"):
+            labels, numbers = zip(*values.items(), strict=True) if len(values) else ((), ())  # type: ignore[arg-type]
+            return real_array(numbers, name)[label_order(labels, self.positions, name)]
+        array = real_array(values, name)
+        if array.shape not in ((), (self.length,)):
+            raise InvalidInputError(
+                Argument(name),
+                f" has shape {array.shape}; give one number, or one for each of the "
+                f"{self.length} sites.",
+            )
+        return np.broadcast_to(array, self.length)
+
+    def _cells(self) -> IntArray:
+        """1 where an (L, largest alphabet) table has a character, and 0 in its padding."""
+        return (np.arange(self.sizes.max()) < self.sizes[:, None]).astype(np.int64)
+
+    def _normalized(self, counts: FloatArray) -> Distribution:
+        p = Distribution(
+            counts / counts.sum(axis=1, keepdims=True),
+            positions=self.positions,
+            alphabets=self.alphabets,
+        )
+        p.sizes = self.sizes
+        return p
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, SequenceSpace):
+            return NotImplemented
+        return (self.positions, self.alphabets) == (other.positions, other.alphabets)
+
+    def __hash__(self) -> int:
+        return hash((self.positions, self.alphabets))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return SequenceSpace.per_site, (self.alphabets, self.positions)
+
+    def __repr__(self) -> str:
+        default = self.positions == tuple(range(self.length))
+        positions = f"positions={brief(list(self.positions))}"
+        if len(set(self.alphabets)) == 1:
+            sites = f"length={self.length}" if default else positions
+            return f"SequenceSpace({describe(self.alphabets[0])}, {sites})"
+        shown = ", ".join([*map(describe, self.alphabets[:6]), *["..."] * (self.length > 6)])
+        return f"SequenceSpace.per_site([{shown}]{'' if default else ', ' + positions})"
+
+
+def require_space(space: SequenceSpace) -> SequenceSpace:
+    if not isinstance(space, SequenceSpace):
+        raise InvalidInputError(
+            Argument("space"), f" is {brief(space)}; give one like SequenceSpace(DNA, 10)."
+        )
+    return space
+
+
+def _tokens(alphabet: Alphabet) -> tuple[str, ...]:
+    if isinstance(alphabet, str) and alphabet in ("dna", "rna", "protein"):
+        raise InvalidInputError(
+            Argument("alphabet"),
+            f" is {alphabet!r}; give its letters, gaugekit.{alphabet.upper()}.",
+        )
+    ordered = isinstance(alphabet, Iterable) and not isinstance(alphabet, set | frozenset)
+    tokens = tuple(alphabet) if ordered else ()
+    if not tokens or not all(isinstance(t, str) and t and t.isprintable() for t in tokens):
+        raise InvalidInputError(
+            Argument("alphabet"),
+            f" is {brief(alphabet)}; give a string, or a list of non-empty printable "
+            "strings in the order that you want.",
+        )
+    if len(set(tokens)) < len(tokens):
+        [(token, _)] = Counter(tokens).most_common(1)
+        raise InvalidInputError(
+            Argument("alphabet"), f" repeats {token!r}; give each character once."
+        )
+    return tuple(map(str, tokens))
+
+
+def _labels(positions: Iterable[Position] | None, length: int | None) -> tuple[Position, ...]:
+    if (most := max(length or 0, length_hint(positions))) > MAX_LENGTH:
+        raise TooLargeError(f"The space has {most:,} sites; the limit is {MAX_LENGTH:,}.")
+    if positions is None:
+        positions = range(length or 0)
+    given = list(positions) if isinstance(positions, Iterable) else []
+    if not given or not all(isinstance(p, str | Integral) for p in given):
+        raise InvalidInputError(
+            Argument("positions"),
+            f" is {brief(positions)}; give an integer or a string for each site, "
+            "and at least one site.",
+        )
+    labels = tuple(str(p) if isinstance(p, str) else int(p) for p in given)
+    if len(set(labels)) < len(labels):
+        [(label, _)] = Counter(labels).most_common(1)
+        raise InvalidInputError(
+            Argument("positions"), f" repeats {label!r}; give each site its own label."
+        )
+    if length not in (None, len(labels)):
+        raise InvalidInputError(
+            Argument("positions"),
+            f" has {len(labels)} labels for {length} sites; give one for each.",
+        )
+    return labels
