@@ -121,10 +121,7 @@ def test_a_full_disk_or_other_options_lead_to_compiling(tmp_path):
 
 
 def test_a_numba_with_other_internals_is_used_the_public_way(tmp_path):
-    code = (
-        "import numba.core.dispatcher, numba.np.ufunc\ndel numba.core.caching.FunctionCache"
-        + KERNEL
-    )
+    code = "import numba\nnumba.core.cpu.CPUTargetOptions = None" + KERNEL
     for hits in "01":
         assert python(code, tmp_path, NUMBA_CACHE_DIR=str(tmp_path)) == ["2.0", hits]
 

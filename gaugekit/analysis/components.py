@@ -35,8 +35,7 @@ def conditional_mean(model: Subject[Value], pattern: Pattern, p: Over = None) ->
     """
     model, layout, p = resolve(model, p, "conditional_mean")
     matching = averages.given(p, layout.space, layout.space.encode_pattern(pattern))
-    mean = np.einsum("m,m...->...", averages.frequencies(matching, layout), model.theta)
-    return cast(Value, as_value(mean.astype(model.theta.dtype)))
+    return cast(Value, as_value(averages.mean(matching, layout, model.theta)))
 
 
 def order_component(model: Subject[Value], order: int, p: Over = None) -> Model[Value]:

@@ -159,14 +159,10 @@ def _gram_of(X: Rows, theta: FloatArray) -> FloatArray:
 
 def freedom_basis(embedding: Embedding) -> Columns | None:
     """Return the embedding's closed form of E, if it has one."""
-    from scipy.sparse import csc_array
-
     if (own := provider(embedding, protocols.HasFreedomBasis)) is None:
         return None
     E = own.freedom_basis()
-    if isinstance(E, csc_array):  # its transpose is checked as it lies
-        E = sparse_matrix(E.T, "The transpose of freedom_basis()").T
-    else:
+    if find_layout(embedding) is None:  # else it is large, and follows from the layout
         E = sparse_matrix(E, "freedom_basis()").tocsc()
     if E.shape[0] != embedding.n_features:
         raise InvalidInputError(

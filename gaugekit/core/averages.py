@@ -17,7 +17,7 @@ from gaugekit._utils.checks import count, real_array, require_memory
 from gaugekit._utils.types import BoolArray, FloatArray
 from gaugekit.core import protocols
 from gaugekit.core.embedding import offers
-from gaugekit.core.layout import Layout
+from gaugekit.core.layout import Layout, hierarchical_q
 from gaugekit.core.projection import Gauge
 from gaugekit.core.protocols import JointDistribution
 from gaugekit.errors import InvalidInputError, TooLargeError
@@ -70,6 +70,13 @@ def frequencies(p: JointDistribution, layout: Layout) -> FloatArray:
         return layout.product(table)
     tops = _tops(layout)
     return _spread(layout, tops, {top: marginal(p, layout.space, top) for top in tops})
+
+
+def mean(p: JointDistribution, layout: Layout, theta: FloatArray) -> FloatArray:
+    """Return E[f]. For a product it is the constant in p's gauge, which one sweep gives."""
+    if (table := independent_sites(p, layout.space)) is not None:
+        return np.array(layout.swept(theta, hierarchical_q(table))[0])
+    return np.array(np.einsum("m,m...->...", frequencies(p, layout), theta), theta.dtype)
 
 
 def possible(p: JointDistribution, layout: Layout) -> BoolArray:

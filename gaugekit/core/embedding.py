@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from functools import cache
 from reprlib import repr as brief
-from typing import Protocol, TypeGuard, TypeVar, cast, runtime_checkable
+from typing import Protocol, TypeGuard, TypeVar, runtime_checkable
 
 from gaugekit._utils.types import Rows, Sequences
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.sequences.space import SequenceSpace
 
 Offered = TypeVar("Offered")
+_MEMBERS: dict[type, list[tuple[str, bool]]] = {}  # each protocol's, and whether it is a method
 
 
 @runtime_checkable
@@ -48,7 +48,7 @@ def offers(thing: object, protocol: type[Offered]) -> TypeGuard[Offered]:
 
     Unlike `isinstance`, it is quick, runs no property, and takes no mere data for a method.
     """
-    for name, is_method in _members(cast(type, protocol)):
+    for name, is_method in _MEMBERS.get(protocol) or _members(protocol):
         if is_method:
             if not callable(getattr(thing, name, None)):
                 return False
@@ -57,9 +57,9 @@ def offers(thing: object, protocol: type[Offered]) -> TypeGuard[Offered]:
     return not isinstance(thing, type)
 
 
-@cache
 def _members(protocol: type) -> list[tuple[str, bool]]:
-    return [(name, callable(member)) for name, member in vars(protocol).items() if name[0] != "_"]
+    own = [(name, callable(member)) for name, member in vars(protocol).items() if name[0] != "_"]
+    return _MEMBERS.setdefault(protocol, own)
 
 
 def require_embedding(embedding: Embedding) -> Embedding:

@@ -7,10 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from gaugekit._utils.checks import read_only
-from gaugekit._utils.matrices import times
 from gaugekit.core import abilities
 from gaugekit.core.embedding import Embedding
 from gaugekit.linalg.result import NullSpace
@@ -60,6 +57,6 @@ def _attributes(embedding: Embedding) -> list[object]:
 def _behaviour(embedding: Embedding) -> tuple[object, ...]:
     """Return what shows that some rows are as they were."""
     X = abilities.spanning_rows(embedding)
-    X = abilities.checked_design(embedding, embedding.space.sample(64)) if X is None else X
-    probe = np.random.default_rng(0).standard_normal(X.shape[1])
-    return X.shape, hash(times(X, probe).tobytes()), abilities.tolerance(embedding)
+    X = abilities.checked_design(embedding, embedding.space.sample(32)) if X is None else X
+    some = (part[:: 1 + X.nnz // 2**14].tobytes() for part in (X.data, X.indices))
+    return X.shape, *map(hash, some), abilities.tolerance(embedding)

@@ -9,12 +9,19 @@ from gaugekit.io.alignments import Alignment, read_aligned, read_alignment, read
 from gaugekit.io.arrays import from_attributions, from_potts, to_attributions, to_potts
 from gaugekit.io.measurements import Measurements, Names, read_measurements
 from gaugekit.io.models import read_model
-from gaugekit.io.peers import from_gaugefixer, from_mavenn, to_gaugefixer, to_mavenn
+from gaugekit.io.peers import (
+    LabelledParameters,
+    from_gaugefixer,
+    from_mavenn,
+    to_gaugefixer,
+    to_mavenn,
+)
 from gaugekit.io.queries import read_sequences
 from gaugekit.io.writing import write_table
 
 __all__ = [
     "Alignment",
+    "LabelledParameters",
     "Measurements",
     "Names",
     "from_attributions",

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Mapping
 from itertools import combinations, product
 from reprlib import repr as brief
-from typing import cast
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -21,8 +21,13 @@ from gaugekit.io.patterns import assemble, distinct_rows
 from gaugekit.models.model import Model, require_model
 from gaugekit.sequences.space import SequenceSpace
 
+if TYPE_CHECKING:
+    LabelledParameters: TypeAlias = pd.Series[float] | pd.DataFrame
+else:
+    LabelledParameters = pd.Series | pd.DataFrame
 
-def from_gaugefixer(theta: pd.Series[float] | pd.DataFrame) -> Model:
+
+def from_gaugefixer(theta: LabelledParameters) -> Model:
     """Return the model of parameters indexed by ``(sites, characters)``. A DataFrame is a batch.
 
     Parameters
@@ -52,7 +57,7 @@ def from_gaugefixer(theta: pd.Series[float] | pd.DataFrame) -> Model:
     return assemble(space, sites, codes, values, "theta's row {}".format, distinct_rows(sites))
 
 
-def to_gaugefixer(model: Model[Value]) -> pd.Series[float] | pd.DataFrame:
+def to_gaugefixer(model: Model[Value]) -> LabelledParameters:
     """Return the parameters indexed by ``(sites, characters)``, with sites counted from 0.
 
     Parameters

@@ -100,13 +100,25 @@ class Hierarchy:
     @classmethod
     def _checked(cls, space: SequenceSpace, levels: list[IntArray]) -> Hierarchy:
         """Take `levels` from a file. Kernels trust them, so they must be exactly a hierarchy's."""
-        valid = all(
-            level.dtype == np.int64
-            and level.shape[1:] == (k,)
-            and (np.diff(level, prepend=-1, append=space.length) > 0).all()
-            for k, level in enumerate(levels)
+        hierarchy = cls._closed(space, levels)
+        valid = (
+            len(levels) == len(hierarchy.levels)
+            and levels[0].shape == (1, 0)
+            and all(
+                level.dtype == np.int64
+                and level.shape[1:] == (k,)
+                and (not k or (level.min() >= 0 and level.max() < space.length))
+                and (level[:, 1:] > level[:, :-1]).all()
+                for k, level in enumerate(levels)
+            )
         )
-        if not valid or (hierarchy := cls._closure(space, levels)) != cls._closed(space, levels):
+        _require_orbits(len(hierarchy))
+        # The keys ascend if the orbits are sorted and distinct, and each has its first face.
+        if not (
+            valid
+            and all(key[0] >= 0 and (key[1:] > key[:-1]).all() for key in hierarchy._keys)
+            and all(faces.min() >= 0 for faces in hierarchy.faces[1:])
+        ):
             raise NotHierarchicalError("The stored orbits are no hierarchy; save the model again.")
         return hierarchy
 

@@ -71,7 +71,7 @@ def embedding_difference(embedding: Embedding, made: Embedding) -> str | None:
         return f"makes {made!r}, with {made.n_features:,} features in place of {m:,}"
     if tolerance(made) != tolerance(embedding):
         return f"makes one with the tolerance {tolerance(made)}"
-    some = np.linspace(0, m - 1, 8).astype(int).tolist()
+    some = {m // 2, m - 1}
     if any(feature_name(embedding, i) != feature_name(made, i) for i in some):
         return "makes one whose features have other names"
     layout, made_layout = find_layout(embedding), find_layout(made)
