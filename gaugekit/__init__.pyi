@@ -44,6 +44,7 @@ from .core.layout import Layout as Layout
 from .core.projection import Gauge as Gauge
 from .core.projection import Projection as Projection
 from .core.protocols import JointDistribution as JointDistribution
+from .core.protocols import Link as Link
 from .embeddings.combined import Combination as Combination
 from .embeddings.combined import concatenate as concatenate
 from .embeddings.combined import select as select
@@ -63,9 +64,12 @@ from .errors import NotAGaugeError as NotAGaugeError
 from .errors import NotHierarchicalError as NotHierarchicalError
 from .errors import PluginError as PluginError
 from .errors import TooLargeError as TooLargeError
+from .fitting.compare import compare as compare
 from .fitting.fit import Beta as Beta
 from .fitting.fit import FitOptions as FitOptions
 from .fitting.fit import fit as fit
+from .fitting.nonlinear.assay import LinkLike as LinkLike
+from .fitting.nonlinear.assay import LossName as LossName
 from .fitting.result import Fit as Fit
 from .fitting.solvers.solver import Solver as Solver
 from .gauges.averaging import AveragingGauge as AveragingGauge
@@ -79,6 +83,11 @@ from .gauges.generic import MetricGauge as MetricGauge
 from .gauges.generic import PinnedGauge as PinnedGauge
 from .gauges.library import Library as Library
 from .gauges.product import ProductGauge as ProductGauge
+from .models.links import Bins as Bins
+from .models.links import Monotone as Monotone
+from .models.links import Sigmoid as Sigmoid
+from .models.links import Spline as Spline
+from .models.model import Links as Links
 from .models.model import Model as Model
 from .sequences.distribution import Distribution as Distribution
 from .sequences.distribution import DistributionLike as DistributionLike

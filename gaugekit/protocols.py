@@ -1,4 +1,4 @@
-"""What embeddings, distributions and gauges must offer, and may. A class needs no base class."""
+"""What embeddings, distributions, gauges and links must offer, and may. None needs a base class."""
 
 from gaugekit.core.embedding import Embedding
 from gaugekit.core.projection import Gauge
@@ -10,11 +10,13 @@ from gaugekit.core.protocols import (
     HasFrequencies,
     HasGram,
     HasIndependentSites,
+    HasJacobian,
     HasLayout,
     HasMoments,
     HasNames,
     HasOperator,
     HasOrders,
+    HasParameters,
     HasPredict,
     HasRecipe,
     HasRounding,
@@ -23,6 +25,7 @@ from gaugekit.core.protocols import (
     HasSpanningSet,
     HasTolerance,
     JointDistribution,
+    Link,
 )
 
 __all__ = [
@@ -35,11 +38,13 @@ __all__ = [
     "HasFrequencies",
     "HasGram",
     "HasIndependentSites",
+    "HasJacobian",
     "HasLayout",
     "HasMoments",
     "HasNames",
     "HasOperator",
     "HasOrders",
+    "HasParameters",
     "HasPredict",
     "HasRecipe",
     "HasRounding",
@@ -48,4 +53,5 @@ __all__ = [
     "HasSpanningSet",
     "HasTolerance",
     "JointDistribution",
+    "Link",
 ]

@@ -1,7 +1,8 @@
-"""Gauges, embeddings and distributions by name.
+"""Gauges, embeddings, distributions and links by name.
 
-A package offers them through the entry-point groups ``gaugekit.gauges``, ``gaugekit.embeddings``
-and ``gaugekit.distributions``. Listing names imports nothing; a plugin is loaded on first use.
+A package offers them through the entry-point groups ``gaugekit.gauges``, ``gaugekit.embeddings``,
+``gaugekit.distributions`` and ``gaugekit.links``. Listing names imports nothing; a plugin is loaded
+on first use.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ from typing import Generic, TypeVar, cast
 
 from gaugekit.core.embedding import Embedding
 from gaugekit.core.projection import Gauge
-from gaugekit.core.protocols import JointDistribution
+from gaugekit.core.protocols import JointDistribution, Link
 from gaugekit.errors import Argument, InvalidInputError, PluginError
 
 __all__ = [
@@ -24,18 +25,23 @@ __all__ = [
     "describe_distribution",
     "describe_embedding",
     "describe_gauge",
+    "describe_link",
     "distribution",
     "distributions",
     "embedding",
     "embeddings",
     "gauge",
     "gauges",
+    "link",
+    "links",
     "register_distribution",
     "register_embedding",
     "register_gauge",
+    "register_link",
     "unregister_distribution",
     "unregister_embedding",
     "unregister_gauge",
+    "unregister_link",
 ]
 
 Made = TypeVar("Made")
@@ -142,6 +148,7 @@ def _source(entry: EntryPoint) -> str:
 _gauges: _Group[Gauge] = _Group("gauge")
 _embeddings: _Group[Embedding] = _Group("embedding")
 _distributions: _Group[JointDistribution] = _Group("distribution")
+_links: _Group[Link] = _Group("link")
 
 
 def gauges() -> list[str]:
@@ -332,3 +339,65 @@ def unregister_distribution(name: str) -> None:
         The name in the registry.
     """
     _distributions.unregister(name)
+
+
+def links() -> list[str]:
+    """Return the names of all links, without importing them."""
+    _installed.cache_clear()
+    return _links.names()
+
+
+def link(name: str) -> Callable[..., Link]:
+    """Return the factory of the link `name`, or raise `PluginError`.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+
+    Returns
+    -------
+    callable
+    """
+    return _links.load(name)
+
+
+def describe_link(name: str) -> Description:
+    """Return what the link `name` is and which arguments it takes. This loads it.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+
+    Returns
+    -------
+    Description
+    """
+    return _links.describe(name)
+
+
+def register_link(name: str, factory: Callable[..., Link], *, replace: bool = False) -> None:
+    """Offer a link by name in this process.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+    factory
+        A class or a function that makes it.
+    replace
+        Whether it may take a name that is in use.
+    """
+    _links.register(name, factory, replace)
+
+
+def unregister_link(name: str) -> None:
+    """Undo `register_link`.
+
+    Parameters
+    ----------
+    name
+        The name in the registry.
+    """
+    _links.unregister(name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from inspect import signature
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,7 @@ from gaugekit.core.embedding import Embedding
 from gaugekit.core.projection import Gauge
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.fitting.fit import Beta, fit
+from gaugekit.fitting.nonlinear.assay import LinkLike
 from gaugekit.fitting.result import Fit
 from gaugekit.fitting.rows.matrix import constants
 from gaugekit.models.model import Model, as_value
@@ -48,6 +49,8 @@ class GaugeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     wild_type
         For a named gauge that takes one, such as "wild-type". By default the sequence that the
         training sequences are a scan of.
+    link, loss
+        As in `gaugekit.fit`. Predictions are on the scale of y, and `coef_` on the latent one.
     """
 
     fit_: Fit
@@ -71,12 +74,16 @@ class GaugeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         beta: Beta = "cv",
         space: SequenceSpace | None = None,
         wild_type: str | None = None,
+        link: LinkLike = None,
+        loss: Literal["squared", "binomial"] = "squared",
     ) -> None:
         self.embedding: Embedding | Callable[[SequenceSpace], Embedding] | str = embedding
         self.gauge: Gauge | str = gauge
         self.beta: Beta = beta
         self.space: SequenceSpace | None = space
         self.wild_type: str | None = wild_type
+        self.link: LinkLike = link
+        self.loss: Literal["squared", "binomial"] = loss
 
     def fit(self, X: Sequences, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the model, and return the estimator.
@@ -100,7 +107,16 @@ class GaugeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         made = registry.embedding(made) if isinstance(made, str) else made
         embedding = made if isinstance(made, Embedding) else made(self.space or _space(sequences))
         gauge = self._gauge(embedding.space, sequences, sample_weight)
-        self.fit_ = fit(embedding, sequences, y, gauge=gauge, beta=self.beta, weights=sample_weight)
+        self.fit_ = fit(
+            embedding,
+            sequences,
+            y,
+            gauge=gauge,
+            beta=self.beta,
+            weights=sample_weight,
+            link=self.link,
+            loss=self.loss,
+        )
         self.model_ = self.fit_.model
         self.coef_ = self.model_.theta.T
         constant = constants(feature_orders(embedding))
@@ -133,7 +149,7 @@ class GaugeRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         ndarray
         """
         check_is_fitted(self)
-        return self.model_.predict(_sequences(X))
+        return self.fit_.predict(_sequences(X))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -10,6 +10,7 @@ import click
 
 import gaugekit as gk
 from gaugekit.cli import choices
+from gaugekit.cli.compare import compare
 from gaugekit.cli.fit import fit
 from gaugekit.cli.options import (
     INPUT,
@@ -61,6 +62,7 @@ def gaugekit() -> None:
 
 
 gaugekit.add_command(fit)
+gaugekit.add_command(compare)
 gaugekit.add_command(predict)
 
 
@@ -136,6 +138,8 @@ def plugins() -> None:
     }
     if gk.registry.distributions():
         groups["Distributions"] = (gk.registry.distributions, gk.registry.describe_distribution)
+    if gk.registry.links():
+        groups["Links"] = (gk.registry.links, gk.registry.describe_link)
     for title, (names, describe) in groups.items():
         click.echo(f"{title}:")
         for name in names():

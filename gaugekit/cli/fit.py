@@ -10,33 +10,13 @@ import click
 
 import gaugekit as gk
 from gaugekit.cli import choices
-from gaugekit.cli.options import INPUT, gauge_options, model_options, output_options, take_gauge
+from gaugekit.cli.measurements import read_table, table_options
+from gaugekit.cli.options import gauge_options, model_options, output_options, take_gauge
 from gaugekit.cli.outputs import Outputs
 
 
 @click.command()
-@click.argument("data", type=INPUT)
-@click.option(
-    "--sequence-column",
-    multiple=True,
-    help="Sequences, or mutations such as A14D. Several are a site each, or one mutation's parts.",
-)
-@click.option("--value-column", multiple=True, help="The measurements. Several are phenotypes.")
-@click.option("--error-column", multiple=True, help="Their standard errors, a floor on the noise.")
-@click.option("--variance-column", multiple=True, help="The squares of those.")
-@click.option("--weight-column", help="Relative weights, where the errors' size is unknown.")
-@click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Fit only these rows.")
-@click.option("--pool", multiple=True, metavar="COLUMN", help="Take its values as replicates.")
-@click.option("--sheet", help="The sheet of an xlsx file.")
-@click.option(
-    "--alphabet", help="dna, rna, protein or letters.  [default: those seen at each site]"
-)
-@click.option("--positions", metavar="39,40,41,54", help="A label for each site.")
-@click.option(
-    "--first-position",
-    type=int,
-    help="The first site's number.  [default: as mutations have it, or 0]",
-)
+@table_options
 @model_options(None)
 @gauge_options(None)
 @click.option(
@@ -57,10 +37,6 @@ from gaugekit.cli.outputs import Outputs
 )
 @output_options
 def fit(
-    data: Path,
-    where: tuple[str, ...],
-    alphabet: str | None,
-    positions: str | None,
     model: str | None,
     model_option: tuple[str, ...],
     wild_type_value: float | str | None,
@@ -76,7 +52,8 @@ def fit(
 
     DATA is CSV, TSV, xlsx or Parquet, perhaps zipped, or a ProteinGym, MaveDB or DiMSum table.
     A scan gets the wild-type gauge, and the interactions that it can show. Any other library gets
-    a pairwise model in the zero-sum gauge.
+    a pairwise model in the zero-sum gauge. The model is linear, unless there is a --link or the
+    values are counts.
     """
     choice, outputs = take_gauge(flags), Outputs(output, report)
     if noise is not None and (flags["error_column"] or flags["variance_column"]):
@@ -88,21 +65,13 @@ def fit(
             "A native file holds no standard errors; for --uncertainty, add a table, as in "
             f"--output {output[0]} --output {output[0].with_suffix('.csv')}."
         )
-    outputs.check(data, choice.alignment)
-    import pandas as pd
-
+    outputs.check(data := flags["data"], choice.alignment)
     from gaugekit.cli.design import Design
 
-    labels = None if positions is None else map(choices.position, positions.split(","))
-    read = gk.io.read_measurements(
-        data,
-        where=choices.conditions(where),
-        wild_type=choice.wild_type,
-        alphabet=choices.alphabet(alphabet),
-        positions=labels,
-        **flags,
-    )
-    design = Design(read)
+    table = read_table(flags, choice.wild_type)
+    read, design = table.read, Design(table.read)
+    if table.loss == "bins" and wild_type_value is None:  # reads have no value to hold it at
+        wild_type_value = "fit"
     name = choice.name or design.gauge(model, wild_type_value is not None)
     choice = replace(choice, name=name, wild_type=design.wild_type)
     notes = [str(read), str(design)]
@@ -113,7 +82,7 @@ def fit(
         embedding, words = design.embedding(model_option, hold is not None)
     else:
         embedding, words = choices.embedding(model, model_option, read.space), model
-    outputs.check_storable(embedding, gauge)
+    outputs.check_storable(embedding, gauge, table.link)
     notes.append(f"Model: {words}")
     if wild_type_value == "fit" and design.extrapolates:
         notes.append("The wild type's value is extrapolated; any error in it shifts every effect.")
@@ -122,17 +91,13 @@ def fit(
         notes.append(f"If {names} holds standard errors, give it as --error-column.")
     outputs.say("\n".join(notes[2:]))
 
-    result = gk.fit(
-        embedding,
-        read.sequences,
-        read.y if read.y.ndim == 1 else pd.DataFrame(read.y, columns=read.phenotypes),
-        gauge=gauge,
-        beta=choices.strengths(beta),
-        weights=read.weights if read.errors is None else None,
-        errors=read.errors,
-        hold=hold,
-        progress=True,
-    )
+    options: dict[str, Any] = {
+        "gauge": gauge,
+        "beta": choices.strengths(beta),
+        "hold": hold,
+        "progress": True,
+    }
+    result: gk.Fit = gk.fit(embedding, **table.arguments | options)
     errors, refusal = None, None
     try:
         errors = outputs.write_fit(result, uncertainty, noise)

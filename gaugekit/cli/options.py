@@ -16,7 +16,7 @@ INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 
-def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return lambda command: reduce(lambda f, decorate: decorate(f), reversed(decorators), command)
 
 
@@ -27,14 +27,14 @@ def _named(flag: str, what: str, default: str | None) -> Callable[[F], F]:
 
 
 def model_options(default: str | None) -> Callable[[F], F]:
-    return _together(
+    return together(
         _named("--model", "An embedding", default),
         click.option("--model-option", multiple=True, metavar="NAME=VALUE", help="Such as k=3."),
     )
 
 
 def gauge_options(default: str | None) -> Callable[[F], F]:
-    return _together(
+    return together(
         _named("--gauge", "A gauge", default),
         click.option("--gauge-option", multiple=True, metavar="NAME=VALUE", help="Such as lam=2."),
         click.option(
@@ -57,7 +57,7 @@ def gauge_options(default: str | None) -> Callable[[F], F]:
 
 def file_options(command: F) -> F:
     """How a model's file is read."""
-    return _together(
+    return together(
         click.option(
             "--alphabet", help="The letters of a Potts model that only numbers its states."
         ),
@@ -72,7 +72,7 @@ def take_gauge(flags: dict[str, Any]) -> GaugeChoice:
 
 
 def output_options(command: F) -> F:
-    return _together(
+    return together(
         click.option(
             "--output",
             "-o",

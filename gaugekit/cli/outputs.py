@@ -58,12 +58,14 @@ class Outputs:
     def has_table(self) -> bool:
         return not self.files or not all(map(_is_native, self.files))
 
-    def check_storable(self, embedding: gk.Embedding, gauge: gk.Gauge) -> None:
+    def check_storable(self, embedding: gk.Embedding, gauge: gk.Gauge, link: gk.LinkLike) -> None:
         """Refuse a model that a native file cannot hold, before it is fitted."""
         if any(map(_is_native, self.files)):
-            from gaugekit.storage.comparison import require_storable
+            from gaugekit.storage.comparison import require_same_link, require_storable
 
             require_storable(embedding, gauge)
+            if not isinstance(link, str | None):
+                require_same_link(link, embedding.space)
 
     def say(self, text: object) -> None:
         click.echo(text, err=not self.files)

@@ -35,7 +35,7 @@ def predict(
     """Score the SEQUENCES in a table, a FASTA file or a list with one to a line.
 
     The result has their own columns, the prediction and, if there is a wild type, the difference
-    from that.
+    from that. A model with a link also gives both for its latent trait.
     """
     outputs = Outputs((output,) if output else ())
     outputs.check(model, sequences, native=False)
@@ -47,8 +47,11 @@ def predict(
     scorer = gk.io.read_model(model, alphabet=choices.alphabet(alphabet), sheet=of_model)
     wild_type = wild_type or reference_sequence(scorer)
     queries = read_queries(sequences, scorer.space, sequence_column, wild_type, sheet)
-    values = {"prediction": scorer.predict(queries.sequences)}
-    if queries.wild_type is not None:
-        values["difference"] = values["prediction"] - scorer.predict([queries.wild_type])
-    added = {"sequence": queries.sequences, **value_columns(values, scorer.phenotypes)}
+    scales = {"": scorer.response} | ({} if scorer.link is None else {"latent": scorer.predict})
+    added: dict[str, object] = {"sequence": queries.sequences}
+    for scale, score in scales.items():
+        values = {scale or "prediction": (own := score(queries.sequences))}
+        if queries.wild_type is not None:
+            values[f"{scale}_difference".lstrip("_")] = own - score([queries.wild_type])
+        added |= value_columns(values, scorer.phenotypes)
     outputs.write(queries.beside(added))

@@ -1,4 +1,4 @@
-"""What an embedding, a distribution or a gauge may offer. Each has a generic fallback."""
+"""What an embedding, a distribution, a gauge or a link may offer. Each has a generic fallback."""
 
 from __future__ import annotations
 
@@ -135,7 +135,7 @@ class HasOrders(Protocol):
 
 @runtime_checkable
 class HasRecipe(Protocol):
-    """An embedding, a distribution or a gauge that `save` can store."""
+    """An embedding, a distribution, a gauge or a link that `save` can store."""
 
     def recipe(self) -> tuple[str, Mapping[str, object]]:
         """Return its registry name and the keyword arguments that make it.
@@ -207,4 +207,39 @@ class HasDistribution(Protocol):
 
     def distribution(self, space: SequenceSpace, /) -> JointDistribution:
         """Return that distribution, which analyses of a model in this gauge use by default."""
+        ...
+
+
+@runtime_checkable
+class Link(Protocol):
+    """A smooth curve g from a model's latent trait φ to the scale of the measurements."""
+
+    def value(self, phi: FloatArray, /) -> FloatArray:
+        """Return g(φ) for each entry."""
+        ...
+
+    def slope(self, phi: FloatArray, /) -> FloatArray:
+        """Return g′(φ) for each entry."""
+        ...
+
+
+@runtime_checkable
+class HasParameters(Protocol):
+    """A link with parameters that a fit moves. None may only shift or scale φ, as θ does."""
+
+    def parameters(self) -> FloatArray:
+        """Return them as a vector. A fit starts from these."""
+        ...
+
+    def with_parameters(self, parameters: FloatArray, /) -> Link:
+        """Return the link with other parameters."""
+        ...
+
+
+@runtime_checkable
+class HasJacobian(Protocol):
+    """A link that saves finite differences in its parameters."""
+
+    def jacobian(self, phi: FloatArray, /) -> FloatArray:
+        """Return the slope of g(φ) in each of its k parameters, (k, n)."""
         ...

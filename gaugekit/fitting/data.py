@@ -29,6 +29,7 @@ from gaugekit.core.abilities import (
 from gaugekit.core.embedding import Embedding
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.fitting.noise import Noise
+from gaugekit.fitting.nonlinear.assay import Assay
 from gaugekit.fitting.openness import Openness
 from gaugekit.fitting.problem import MAX_HEAVY
 from gaugekit.fitting.rows.base import MeasuredRows
@@ -53,10 +54,17 @@ class Data:
     """One per phenotype. They differ at most in their errors."""
     openness: Openness
     solver: Solver
+    assay: Assay
 
     @property
     def noise(self) -> Noise:
         return self.noises[0]
+
+    @property
+    def single_trials(self) -> bool:
+        """Whether every row of a binomial loss is a label, 0 or 1, and not a count."""
+        labels = np.isin(self.Y[:, self.noise.measured], (0, 1)).all()
+        return self.assay.loss == "binomial" and bool(labels)
 
 
 def checked_data(
@@ -67,6 +75,7 @@ def checked_data(
     errors: ArrayLike | None,
     hold: Mapping[str, ArrayLike] | None,
     solver: Solver,
+    assay: Assay,
 ) -> Data:
     """Return the arguments of `fit` as data that share no memory with them."""
     if not isinstance(solver, Solver):
@@ -80,6 +89,7 @@ def checked_data(
             Argument("sequences"), " is empty; give at least one measured sequence."
         )
     codes = codes.astype(np.uint8 if space.sizes.max() <= 256 else np.int32)
+    assay, y, weights = assay.checked(y, weights, errors, hold)
     n, values = len(codes), checked_values(y, len(codes))
     relative, shape = row_weights(weights, n), values.shape[1:]
     known = None if errors is None else _errors(errors, values.shape)
@@ -94,9 +104,8 @@ def checked_data(
     if known is not None:
         noises = [Noise(np.pad(own, after, constant_values=1), relative, held) for own in known]
     rows = measured_rows(embedding, codes)
-    return Data(
-        codes, rows, Y, shape, noises, Openness(rows, (relative > 0) | held, solver), solver
-    )
+    openness = Openness(rows, (relative > 0) | held, solver)
+    return Data(codes, rows, Y, shape, noises, openness, solver, assay)
 
 
 def measured_rows(embedding: Embedding, codes: Indices) -> MeasuredRows:

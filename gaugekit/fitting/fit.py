@@ -17,21 +17,24 @@ from gaugekit.core.embedding import Embedding, require_embedding
 from gaugekit.core.projection import Gauge, projection_of
 from gaugekit.errors import InvalidInputError
 from gaugekit.fitting.data import Data, checked_data
+from gaugekit.fitting.nonlinear.assay import Assay, LinkLike, LossName
+from gaugekit.fitting.nonlinear.fit import fit_nonlinear
 from gaugekit.fitting.penalty import default_penalty, metric_penalty
 from gaugekit.fitting.result import Fit
 from gaugekit.fitting.solvers.direct import Direct
 from gaugekit.fitting.solvers.minimizer import Minimizer
 from gaugekit.fitting.solvers.solver import Solver
 from gaugekit.fitting.strengths.choice import Choice, choose
-from gaugekit.models.model import adopt, checked_phenotypes
+from gaugekit.models.model import Links, adopt, checked_phenotypes
 
 Beta: TypeAlias = ArrayLike | Mapping[int, float] | Literal["auto", "cv"]
 
 
 class FitOptions(TypedDict, total=False):
-    """The keyword arguments of `fit`."""
+    """The keyword arguments of `fit`, but for `loss`."""
 
     gauge: Required[Gauge]
+    link: LinkLike
     beta: Beta
     metric: MatrixLike | Operator | None
     weights: ArrayLike | None
@@ -48,6 +51,8 @@ def fit(
     embedding: Embedding,
     sequences: Sequences,
     y: np.ndarray[tuple[int], np.dtype[np.number]],
+    *,
+    loss: LossName = ...,
     **options: Unpack[FitOptions],
 ) -> Fit[float]: ...
 
@@ -57,13 +62,20 @@ def fit(  # type: ignore[overload-overlap]
     embedding: Embedding,
     sequences: Sequences,
     y: pd.DataFrame | Sequence[Sequence[float]] | np.ndarray[tuple[int, int], np.dtype[np.number]],
+    *,
+    loss: Literal["squared", "binomial"] = ...,
     **options: Unpack[FitOptions],
 ) -> Fit[FloatArray]: ...
 
 
 @overload
 def fit(
-    embedding: Embedding, sequences: Sequences, y: ArrayLike, **options: Unpack[FitOptions]
+    embedding: Embedding,
+    sequences: Sequences,
+    y: ArrayLike,
+    *,
+    loss: LossName = ...,
+    **options: Unpack[FitOptions],
 ) -> Fit[float]: ...
 
 
@@ -73,6 +85,8 @@ def fit(
     y: ArrayLike,
     *,
     gauge: Gauge,
+    link: LinkLike = None,
+    loss: LossName = "squared",
     beta: Beta = "auto",
     metric: MatrixLike | Operator | None = None,
     weights: ArrayLike | None = None,
@@ -82,7 +96,7 @@ def fit(
     seed: int = 0,
     progress: bool | Callable[[str], None] = False,
 ) -> Fit[float] | Fit[FloatArray]:
-    """Minimize ½ Σ w (y − Xθ)² + (β/2) θᵀΛθ, and express the result in a gauge.
+    """Minimize ½ Σ w (y − Xθ)² or another loss, plus (β/2) θᵀΛθ, and fix the result's gauge.
 
     Parameters
     ----------
@@ -95,6 +109,12 @@ def fit(
         their names.
     gauge
         A gauge object, such as ``ZeroSum()``.
+    link
+        The curve g in y ≈ g(Xθ): "sigmoid", with fitted bounds; "monotone", any rising one; or a
+        `Link` of your own. The model is then the latent trait.
+    loss
+        "binomial" takes y as 0 or 1, or as shares with their trials as `weights`. "bins" takes
+        (n, B) reads in sorted bins. Each has a link of its own.
     beta
         "auto" is the likeliest strength of each order. That is 0 where nothing tells effects from
         noise, so that the effects are kept. It may also be "cv" for five-fold cross-validation, a
@@ -129,20 +149,36 @@ def fit(
     2.0
     """
     data = checked_data(
-        require_embedding(embedding), sequences, y, weights, errors, hold, solver or Solver()
+        require_embedding(embedding),
+        sequences,
+        y,
+        weights,
+        errors,
+        hold,
+        solver or Solver(),
+        Assay(link, loss),
     )
     labels = list(getattr(y, "columns", []))
     named = any(isinstance(label, str) for label in labels)
-    names = checked_phenotypes(labels if named else None, data.shape)
+    names = checked_phenotypes(labels if named and data.shape else None, data.shape)
     projection, rows = projection_of(gauge, embedding), data.rows
-    report = progress if callable(progress) else _every_second() if progress else None
+    report = reporter(progress)
     penalty = (
         default_penalty(rows.m, rows.orders) if metric is None else metric_penalty(rows.m, metric)
     )
     by_order = metric is None and rows.orders is not None
-    choices = choose(data, beta, penalty, by_order, whole_number(seed, "seed", 0), report)
-    theta = np.column_stack(_minimizers(data, choices, report)).reshape(-1, *data.shape)
-    return Fit(adopt(embedding, theta, None, names), gauge, data, choices, projection)
+    links: Links = None
+    seed = whole_number(seed, "seed", 0)
+    if data.assay.is_linear:
+        choices = choose(data, beta, penalty, by_order, seed, report)
+        thetas = _minimizers(data, choices, report)
+    else:
+        each = range(len(data.Y))
+        linked = [fit_nonlinear(data, j, beta, penalty, by_order, seed, report) for j in each]
+        choices, thetas = list(linked), [own.state.theta for own in linked]
+        links = tuple(own.link for own in linked) if data.shape else linked[0].link
+    theta = np.column_stack(thetas).reshape(-1, *data.shape)
+    return Fit(adopt(embedding, theta, None, names, links), gauge, data, choices, projection)
 
 
 def _minimizers(data: Data, choices: list[Choice], report: Report) -> list[FloatArray]:
@@ -174,7 +210,10 @@ def _constant(choice: Choice, y: FloatArray) -> FloatArray | None:
     return theta if np.allclose(problem.rows.times(theta)[used], y[used], 1e-14, 0) else None
 
 
-def _every_second() -> Callable[[str], None]:
+def reporter(progress: bool | Callable[[str], None]) -> Report:
+    """Return the function that takes messages. For True it prints at most one a second."""
+    if callable(progress) or not progress:
+        return progress or None
     last = time.monotonic()
 
     def report(message: str) -> None:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from gaugekit._utils.types import BoolArray, FloatArray
 from gaugekit.fitting.problem import typical_weight
 
+Source: TypeAlias = Literal["values", "link", "counts", "labels"]
 _EXACT = 1e40  # times the typical weight, which holds a row to the last digit
 
 
@@ -20,6 +22,8 @@ class Noise:
     relative: FloatArray
     """It is 0 for a row that is not used, and for one that is held."""
     held: BoolArray
+    source: Source = "values"
+    """What the rows stand for, if they are the working values of a nonlinear fit."""
 
     @property
     def measured(self) -> BoolArray:

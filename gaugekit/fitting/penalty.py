@@ -97,6 +97,10 @@ class Penalty:
             theta[members] -= dot(own, theta[members]) / (own.sum() + precision)
         return theta
 
+    def gradient(self, theta: FloatArray) -> FloatArray:
+        """Return the slope of ½ θᵀDθ, with the means at their best."""
+        return self.times(self.about_means(theta))
+
     def on(self, features: IntArray) -> Penalty:
         """Return a diagonal penalty's part on some features."""
         return replace(self, groups=self.groups[features], shape=self.shape[features], means=None)

@@ -79,27 +79,33 @@ class Posterior:
             shares.append(np.sum(weights * y * (y - rows.times(self._minimizer.solve(y)))))
         return float(np.mean(shares))
 
+    def root(self) -> FloatArray:
+        """Return H with HHᵀ = A⁻¹. It needs `exact`."""
+        return self._minimizer.root()
+
+    def draw(self, rng: np.random.Generator) -> FloatArray:
+        """Return one vector with covariance A⁻¹, as a fit to random data."""
+        rows, weights = self.problem.rows, self.problem.full_weights
+        y = rng.standard_normal(rows.n) / np.sqrt(np.where(weights, weights, 1))
+        pull = self.penalty.power(0.5, rng.standard_normal(rows.m))
+        draw = self._minimizer.solve_about_zero(y, pull=pull, rtol=_TOLERANCE)
+        if self.penalty.proper and (means := self._minimizer.means()):
+            spread = means.root()
+            draw += np.einsum("mk,k->m", spread, rng.standard_normal(spread.shape[1]))
+        return draw
+
     def deviations(self, k: int, rng: np.random.Generator) -> Iterator[FloatArray]:
         """Yield `k` columns with covariance A⁻¹, some at a time."""
-        rows, weights = self.problem.rows, self.problem.full_weights
         if self.exact:
-            root = self._minimizer.root()
+            root = self.root()
             yield times(root, rng.standard_normal((root.shape[1], k)))
-            return
-        means = self._minimizer.means() if self.penalty.proper else None
-        spread = means.root() if means else np.zeros((rows.m, 0))
-        for _ in range(k):
-            y = rng.standard_normal(rows.n) / np.sqrt(np.where(weights, weights, 1))
-            pull = self.penalty.power(0.5, rng.standard_normal(rows.m))
-            draw = self._minimizer.solve_about_zero(y, pull=pull, rtol=_TOLERANCE)
-            yield (draw + np.einsum("mk,k->m", spread, rng.standard_normal(spread.shape[1])))[
-                :, None
-            ]
+        else:
+            yield from (self.draw(rng)[:, None] for _ in range(k))
 
     def variances(self, projection: Projection, samples: int) -> FloatArray:
         """Return the diagonal of PA⁻¹Pᵀ."""
         if self.exact:
-            return squares(projection, self._minimizer.root())
+            return squares(projection, self.root())
         total = np.zeros(self.problem.rows.m)
         for draw in self.deviations(samples, np.random.default_rng(0)):
             total += squares(projection, draw)

@@ -19,15 +19,21 @@ from gaugekit._utils.checks import (
     whole_number,
 )
 from gaugekit._utils.deferred import pd
-from gaugekit._utils.types import BoolArray, FloatArray, Value
+from gaugekit._utils.types import BoolArray, FloatArray, Sequences, Value
 from gaugekit.core.projection import Gauge, Projection, projection_of
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.fitting.data import Data
-from gaugekit.fitting.loss import SquaredLoss
+from gaugekit.fitting.nonlinear.choice import LinkedChoice
 from gaugekit.fitting.openness import PROBES, Directions
-from gaugekit.fitting.sharing import copies
 from gaugekit.fitting.strengths.choice import Choice
-from gaugekit.fitting.summary import determined_lines, noise_lines, numbers, penalty_line
+from gaugekit.fitting.summary import (
+    determined_lines,
+    link_lines,
+    noise_lines,
+    nonlinearity_lines,
+    numbers,
+    penalty_line,
+)
 from gaugekit.gauges.library import Library
 from gaugekit.models.frames import parameter_frame
 from gaugekit.models.model import Model, adopt, as_value
@@ -47,9 +53,11 @@ class Fit(Generic[Value]):
 
     @cached_property
     def model(self) -> Model[Value]:
-        """The fitted model, in the gauge."""
+        """The fitted model, in the gauge. Under a link it is the latent trait, and has the link."""
         own = self.minimizer
-        return adopt(own.embedding, self._projection.fix(own.theta), self.gauge, own.phenotypes)
+        return adopt(
+            own.embedding, self._projection.fix(own.theta), self.gauge, own.phenotypes, own.link
+        )
 
     def phenotype(self, which: int | str) -> Fit[float]:
         """Return the fit of one of several phenotypes, by its name or its number.
@@ -70,7 +78,13 @@ class Fit(Generic[Value]):
                 Argument("which"),
                 f" is {which!r}; give one of {names or list(range(sum(data.shape)))}.",
             )
-        one: Model = adopt(self.minimizer.embedding, self.minimizer.theta[:, j].copy(), None)
+        one: Model = adopt(
+            self.minimizer.embedding,
+            self.minimizer.theta[:, j].copy(),
+            None,
+            None,
+            self._choices[j].link,
+        )
         data = replace(data, Y=data.Y[[j]], shape=(), noises=[data.noises[j]])
         return Fit(one, self.gauge, data, [self._choices[j]], self._projection)
 
@@ -106,21 +120,49 @@ class Fit(Generic[Value]):
 
     @property
     def measured(self) -> FloatArray:
-        """y for each sequence of `library`."""
+        """y for each sequence of `library`. For bins it is the mean bin of its reads, from 0."""
         return self._of_library(self._data.Y)
 
     @property
     def fitted(self) -> FloatArray:
-        """The model's value for each sequence of `library`."""
+        """What the fit expects of `measured`."""
         return self._of_library(self._predictions)
 
     def _of_library(self, values: FloatArray) -> FloatArray:
         return values.T[self._data.noise.measured].reshape(-1, *self._data.shape)
 
     @cached_property
-    def _predictions(self) -> FloatArray:
+    def _latent(self) -> FloatArray:
         thetas = self.minimizer.theta.reshape(self._data.rows.m, -1).T
         return np.array([self._data.rows.times(theta) for theta in thetas])
+
+    @cached_property
+    def _predictions(self) -> FloatArray:
+        return np.array(
+            [own.expected(phi) for own, phi in zip(self._choices, self._latent, strict=True)]
+        )
+
+    def predict(self, sequences: Sequences) -> FloatArray:
+        """Return predictions on the scale of the measurements.
+
+        Parameters
+        ----------
+        sequences
+            Strings, lists of tokens, or an (n, L) array of indices into the alphabets.
+
+        Returns
+        -------
+        ndarray
+            For each sequence a value, a probability, or a probability for each bin.
+        """
+        return self.model.response(sequences)
+
+    @cached_property
+    def bits(self) -> Value | None:
+        """For counts, the information that the model has of a read or a trial. Else None."""
+        if not self._data.assay.counts:
+            return None
+        return self._value([own.bits() for own in self._choices if isinstance(own, LinkedChoice)])
 
     def _value(self, each: list[float]) -> Value:
         return cast(Value, as_value(np.reshape(each, self._data.shape)))
@@ -185,25 +227,14 @@ class Fit(Generic[Value]):
 
     @cached_property
     def noise(self) -> Value:
-        """The standard deviation of a measurement of weight 1, beyond any known errors."""
-        data, each = self._data, []
-        for y, f, choice in zip(data.Y, self._predictions, self._choices, strict=True):
-            if choice.noise is not None:
-                each.append(choice.noise)
-                continue
-            freedom = (
-                choice.posterior.residual_freedom - copies(data.rows, y, data.noise.measured).sum()
-            )
-            if freedom < 0.99:
-                raise InvalidInputError(
-                    "The fit all but passes through every measurement, so its residuals say "
-                    "nothing about the noise; fit with the measurements' standard errors, or give "
-                    "their standard deviation as ",
-                    Argument("noise"),
-                    ".",
-                )
-            each.append(np.sqrt(2 * SquaredLoss(y, data.noise.relative).value(f) / freedom))
-        return self._value(each)
+        """The standard deviation of a measurement of weight 1, beyond any known errors.
+
+        For counts it is a factor, 1 or more, on the scatter that their loss implies.
+        """
+        each = zip(self._data.Y, self._latent, self._choices, strict=True)
+        return self._value(
+            [own.residual_noise(y, phi) if own.noise is None else own.noise for y, phi, own in each]
+        )
 
     def _scales(self, noise: ArrayLike | None) -> FloatArray:
         """Return for each phenotype the standard deviation of a row that the fit weighted by 1."""
@@ -317,6 +348,8 @@ class Fit(Generic[Value]):
         asked = choices[0].method == "cv" or "held_out_r_squared" in vars(self)
         if asked and self.held_out_r_squared is not None:
             quality += f"; held out: {numbers(self.held_out_r_squared, 4)}"
+        if self.bits is not None:
+            quality += f"; {numbers(self.bits, 3)} bits a {'read' if data.assay.loss == 'bins' else 'trial'}"
         held, n = data.noise.held, data.noise.measured.sum()
         values = zip(self.model.space.decode(data.codes[held]), data.Y.T[held], strict=True)
         lines = [
@@ -324,9 +357,11 @@ class Fit(Generic[Value]):
             *(f"Held {brief(sequence)} at {numbers(value, 6)}" for sequence, value in values),
             *(f"Phenotypes: {', '.join(names)}" for names in [self.model.phenotypes] if names),
             f"Gauge: {self.gauge!r}",
+            *link_lines(choices),
             penalty_line(choices),
             *noise_lines(choices),
             quality,
+            *nonlinearity_lines(data, self._latent),
         ]
         determined = self.determined if data.openness.if_quick() else None
         return "\n".join([*lines, *determined_lines(data.rows.orders, self.free, determined)])

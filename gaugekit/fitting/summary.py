@@ -5,6 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from gaugekit._utils.types import BoolArray, FloatArray, IntArray
+from gaugekit.fitting.bending import bending
+from gaugekit.fitting.data import Data
+from gaugekit.fitting.nonlinear.choice import LinkedChoice
 from gaugekit.fitting.strengths.choice import Choice
 
 
@@ -26,9 +29,36 @@ def penalty_line(choices: list[Choice]) -> str:
     return f"Penalty: beta = {beta}{' by order' * (np.size(first.beta) > 2)}{how}"
 
 
+def link_lines(choices: list[Choice]) -> list[str]:
+    """Say what the latent trait is."""
+    first = choices[0]
+    if not isinstance(first, LinkedChoice):
+        return []
+    if first.data.assay.loss == "binomial":
+        return ["Link: logistic, so the effects are on the log-odds"]
+    line = f"Link: {', '.join(repr(choice.link) for choice in choices)}; the effects are on the latent trait"
+    line += ", in its standard deviations" * first.state.curve.standardized
+    alone = "The link is that of the additive part, since these interactions could make up for any."
+    return [line, *[alone] * (not first.link_moves)]
+
+
+def nonlinearity_lines(data: Data, latent: FloatArray) -> list[str]:
+    """Say if a linear fit's measurements bend."""
+    shares = bending(data, latent) if data.assay.is_linear else []
+    if not any(shares):
+        return []
+    return [
+        f"Nonlinearity: a curve explains {max(shares):.0%} of what a straight line through the main "
+        'effects leaves, which can pass for interactions. Try --link monotone, or link="monotone".'
+    ]
+
+
 def noise_lines(choices: list[Choice]) -> list[str]:
     """Say what is known of the noise without further work."""
     data, known = choices[0].data, [choice.noise for choice in choices if choice.noise is not None]
+    if data.assay.counts:
+        beyond = f", times {numbers(known, 3)}" * (max(known, default=1) > 1)
+        return [f"Noise: that of counting{beyond}"]
     if data.noise.errors is not None:
         return [f"Noise: the known errors{f', and {numbers(known, 3)} beyond them' * any(known)}"]
     if len(known) == len(choices):

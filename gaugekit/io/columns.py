@@ -22,6 +22,7 @@ ERRORS = ("sigma", "sd", "se", "sem", "std", "dy", "error", "stderr")
 _FIRST = ("mutated_sequence", "hgvs_pro", "hgvs_nt")  # in ProteinGym and MaveDB, these come first
 _NEVER = re.compile("|index|id|unnamed:_0|weights?|w|" + "|".join(ERRORS))
 _TALLY = re.compile(r"barcodes|^n_|^num_|^rep(licate)?$")  # of the rows, and no measurement
+_BINS = re.compile(r"^ct_? $|(^|_)(bin|gate)_? ")  # MAVE-NN's names, and the usual ones
 _OLD = re.compile(r"w(ild)?_?t|ref|orig|from|old|native")
 _NEW = re.compile(r"mut|sub|var|alt|new|^to$|^aa$|amino")
 KNOWN = (*SEQUENCES, *VARIANTS, *VALUES, *SITES, *_FIRST)
@@ -224,6 +225,36 @@ def value_columns(table: Table, names: list[str], taken: set[int]) -> list[int]:
             ".",
         )
     return _only(table, named or numeric, "value_column", "values")
+
+
+def bin_columns(table: Table, taken: set[int], asked: bool) -> list[int]:
+    """Return columns of whole numbers that are numbered in a row, as ct_0, ct_1 and ct_2 are.
+
+    Unless bins were `asked` for, they must be named as such, and no other column the values.
+    """
+    stems: dict[str, dict[int, int]] = {}
+    free = [j for j in range(len(table.names)) if j not in taken]
+    for j in free:
+        cells = table.sample(j)
+        if (
+            (name := re.fullmatch(r"(\D*)(\d+)(\D*)", key(table.names[j])))
+            and cells
+            and all(re.fullmatch(r"-?\d+(\.0)?", cell) for cell in cells)
+        ):
+            stems.setdefault(f"{name[1]} {name[3]}", {})[int(name[2])] = j
+    runs = [
+        [own[number] for number in sorted(own)]
+        for stem, own in stems.items()
+        if max(own) - min(own) + 1 == len(own) > 1
+        and (asked or (len(own) > 2 and _BINS.search(stem) and not _named(table, free, VALUES)))
+    ]
+    if asked and len(runs) != 1:
+        raise InvalidInputError(
+            f"it is unclear which of {table.names} hold the reads in each bin; set ",
+            Argument("value_column"),
+            " to those, from the lowest bin to the highest.",
+        )
+    return runs[0] if len(runs) == 1 else []
 
 
 def error_columns(table: Table, taken: set[int]) -> list[str]:

@@ -24,7 +24,7 @@ from gaugekit.io.variants import read_variants, strings
 from gaugekit.sequences.space import SequenceSpace
 
 Names: TypeAlias = str | Iterable[str] | None
-_POWERS = {"weights": 1, "errors": -2, "variances": -1}  # that make a weight of each
+_POWERS = {"weights": 1, "trials": 1, "errors": -2, "variances": -1}  # that make a weight of each
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,8 +37,10 @@ class Measurements:
     """(n,), or (n, k) for k value columns."""
     phenotypes: list[str]
     """The names of the value columns."""
+    bins: bool
+    """Whether they are reads in sorted bins, for ``loss="bins"``."""
     weights: FloatArray | None
-    """The weights that the file has, or else the inverse squares of `errors`."""
+    """The weights or the trials that the file has, or else the inverse squares of `errors`."""
     errors: FloatArray | None
     """The standard errors, for `fit`'s argument of that name."""
     wild_type: str | None
@@ -82,6 +84,8 @@ def read_measurements(
     weight_column: str | None = None,
     error_column: Names = None,
     variance_column: Names = None,
+    trials_column: str | None = None,
+    bins: bool | None = None,
     where: Mapping[str, object] | None = None,
     pool: Names = None,
     wild_type: str | None = None,
@@ -107,6 +111,11 @@ def read_measurements(
         Relative weights.
     error_column, variance_column
         Standard errors, or their squares.
+    trials_column
+        The trials of which the values count the successes. They become the weights, and y the shares.
+    bins
+        Whether the values are reads in sorted bins. By default they are if their columns are named
+        like ``ct_0`` or ``bin1``, and none is named like a value.
     where
         ``{column: value}`` of the rows to keep.
     pool
@@ -135,6 +144,7 @@ def read_measurements(
     given = {
         "sequences": sequence_column,
         "weights": weight_column,
+        "trials": trials_column,
         "errors": error_column,
         "variances": variance_column,
         "values": value_column,
@@ -151,7 +161,8 @@ def read_measurements(
                 "one, with `gaugekit fix` or read_model."
             )
         table = conditions.selected(table, where or {})
-        used = _columns(table, {role: column_names(table, names) for role, names in given.items()})
+        named = {role: column_names(table, names) for role, names in given.items()}
+        used, bins = _columns(table, named, bins)
         taken = {j for own in used.values() for j in own}
         wild_type = wild_type and wild_type.strip().upper()
         try:
@@ -162,6 +173,8 @@ def read_measurements(
 
         y, notes = np.column_stack([table.numbers(j) for j in used["values"]]), variants.notes
         weights = _weights(table, spreads[0], used, notes) if spreads else None
+        if bins or trials_column:
+            y = _counts(table, used["values"], y, weights if trials_column else None)
         reasons = dict(variants.skipped)
         reasons["no value"] = np.asarray(~np.isfinite(y).all(axis=1))
         if weights is not None:
@@ -181,8 +194,9 @@ def read_measurements(
             letters,
             _plain(y),
             [table.names[j] for j in used["values"]],
+            bins,
             weights,
-            None if weights is None or "weights" in used else weights**-0.5,
+            None if weights is None or _POWERS[spreads[0]] > 0 else weights**-0.5,
             variants.wild_type,
             {role: ",".join(table.names[j] for j in own) for role, own in used.items()},
             skipped,
@@ -192,7 +206,7 @@ def read_measurements(
 
 
 def _option(role: str) -> Argument:
-    return Argument(f"{role[:-1]}_column")
+    return Argument("trials_column" if role == "trials" else f"{role[:-1]}_column")
 
 
 def listed(names: Names) -> list[str]:
@@ -208,20 +222,26 @@ def column_names(table: Table, names: Names) -> list[str]:
     ]
 
 
-def _columns(table: Table, names: dict[str, list[str]]) -> dict[str, list[int]]:
-    """Return the columns for each role that has some."""
+def _columns(
+    table: Table, names: dict[str, list[str]], bins: bool | None
+) -> tuple[dict[str, list[int]], bool]:
+    """Return the columns for each role that has some, and whether the values are bins."""
     spreads = {role: list(map(table.column, names[role])) for role in _POWERS if names[role]}
     taken = {*map(table.column, names["values"]), *(j for own in spreads.values() for j in own)}
     variants = columns.variant_columns(table, names["sequences"], taken)
-    values = columns.value_columns(table, names["values"], taken | set(variants))
+    taken |= set(variants)
+    found = (
+        [] if names["values"] or bins is False else columns.bin_columns(table, taken, bool(bins))
+    )
+    values = found or columns.value_columns(table, names["values"], taken)
     for role, own in spreads.items():
-        if len(own) not in (1, 1 if role == "weights" else len(values)):
+        if len(own) not in (1, 1 if _POWERS[role] > 0 else len(values)):
             raise InvalidInputError(
                 _option(role),
                 f" names {len(own)} columns for {len(values)} of values; name one"
-                + ", or one for each." * (role != "weights"),
+                + ", or one for each." * (_POWERS[role] < 0),
             )
-    return {"sequences": variants, **spreads, "values": values}
+    return {"sequences": variants, **spreads, "values": values}, bool(found or bins)
 
 
 def _weights(table: Table, role: str, used: dict[str, list[int]], notes: list[str]) -> FloatArray:
@@ -233,7 +253,7 @@ def _weights(table: Table, role: str, used: dict[str, list[int]], notes: list[st
             raise InvalidInputError(
                 f"{table.where(i)} has {values[i]} for {name!r}; give a positive number."
             )
-        if role != "weights" and (zeros := values == 0).any():
+        if _POWERS[role] < 0 and (zeros := values == 0).any():
             # Replicates agree exactly at a limit of detection, where the least is known.
             typical = np.median(values[values > 0])
             values = np.where(zeros, typical, values)
@@ -242,6 +262,23 @@ def _weights(table: Table, role: str, used: dict[str, list[int]], notes: list[st
             )
         found.append(np.where(np.isinf(values), np.nan, values) ** _POWERS[role])
     return np.column_stack(found)
+
+
+def _counts(
+    table: Table, used: list[int], counts: FloatArray, trials: FloatArray | None
+) -> FloatArray:
+    """Return checked counts, as shares of their `trials` if there are any."""
+    if len(
+        wrong := np.argwhere(
+            (counts < 0) | np.isinf(counts) | (counts > (np.inf if trials is None else trials))
+        )
+    ):
+        i, j = wrong[0]
+        most = "" if trials is None else f" and at most its {trials[i, 0]:g} trials"
+        raise InvalidInputError(
+            f"{table.where(i)} has {counts[i, j]:g} for {table.names[used[j]]!r}; give a count of 0 or more{most}."
+        )
+    return counts if trials is None else counts / np.where(trials, trials, 1)
 
 
 def _kept(reasons: dict[str, BoolArray]) -> tuple[BoolArray, dict[str, int]]:

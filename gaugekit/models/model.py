@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Generic, cast
+from typing import Generic, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,14 +12,17 @@ from gaugekit._utils.checks import parameters, read_only, require_finite, requir
 from gaugekit._utils.deferred import pd
 from gaugekit._utils.types import FloatArray, IntArray, Pattern, Position, Sequences, Value
 from gaugekit.core.abilities import layout_of, predict
-from gaugekit.core.embedding import Embedding, require_embedding
+from gaugekit.core.embedding import Embedding, offers, require_embedding
 from gaugekit.core.projection import Gauge, projection_of
+from gaugekit.core.protocols import Link
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
 from gaugekit.embeddings.patterns.tables import TableLayout
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.models.frames import parameter_frame
 from gaugekit.sequences.hierarchy import Hierarchy
 from gaugekit.sequences.space import SequenceSpace
+
+Links: TypeAlias = Link | tuple[Link, ...] | None
 
 
 class Model(Generic[Value]):
@@ -34,12 +37,18 @@ class Model(Generic[Value]):
         type checkers know such a model as ``Model[FloatArray]``.
     phenotypes
         Names for a batch's columns, in tables, files and reports.
+    link
+        The curve from f to what is measured, or one for each column of a batch.
     """
 
-    __slots__ = ("_embedding", "_gauge", "_phenotypes", "_theta")
+    __slots__ = ("_embedding", "_gauge", "_link", "_phenotypes", "_theta")
 
     def __init__(
-        self, embedding: Embedding, theta: ArrayLike, phenotypes: Iterable[str] | None = None
+        self,
+        embedding: Embedding,
+        theta: ArrayLike,
+        phenotypes: Iterable[str] | None = None,
+        link: Links = None,
     ) -> None:
         array = parameters(theta, require_embedding(embedding).n_features)
         require_memory(array.nbytes, "A copy of theta", "use Projection.fix, which needs no copy")
@@ -47,6 +56,7 @@ class Model(Generic[Value]):
         self._embedding, self._theta = embedding, read_only(array.copy())
         self._gauge: Gauge | None = None
         self._phenotypes = checked_phenotypes(phenotypes, array.shape[1:])
+        self._link = checked_links(link, array.shape[1:])
 
     @property
     def embedding(self) -> Embedding:
@@ -73,6 +83,11 @@ class Model(Generic[Value]):
         """The names of a batch's columns, if they have any."""
         return self._phenotypes
 
+    @property
+    def link(self) -> Links:
+        """The curve from f to what is measured, if there is one; or a tuple, one per phenotype."""
+        return self._link
+
     def fix(self, gauge: Gauge) -> Model[Value]:
         """Return the model with the same predictions and its parameters in `gauge`.
 
@@ -92,7 +107,7 @@ class Model(Generic[Value]):
         [2.0, -1.0, 1.0]
         """
         theta = projection_of(gauge, self._embedding).fix(self._theta)
-        return adopt(self._embedding, theta, gauge, self._phenotypes)
+        return adopt(self._embedding, theta, gauge, self._phenotypes, self._link)
 
     def predict(self, sequences: Sequences) -> FloatArray:
         """Return f for each sequence.
@@ -108,6 +123,28 @@ class Model(Generic[Value]):
             (n,), or (n, k) for a batch.
         """
         return predict(self._embedding, self._theta, sequences)
+
+    def response(self, sequences: Sequences) -> FloatArray:
+        """Return what would be measured of each sequence: g(f), or f if there is no link.
+
+        Parameters
+        ----------
+        sequences
+            Strings, lists of tokens, or an (n, L) array of indices into the alphabets.
+
+        Returns
+        -------
+        ndarray
+            Shaped as from `predict`, with a last axis for any bins.
+        """
+        f, link = self.predict(sequences), self._link
+        if link is None:
+            return f
+        if offers(link, Link):
+            values = link.value(f.ravel())
+            return values.reshape(*f.shape, *values.shape[1:])
+        each = zip(cast("tuple[Link, ...]", link), f.T, strict=True)
+        return np.stack([own.value(column) for own, column in each], axis=1)
 
     def coefficient(self, pattern: Pattern) -> Value:
         """Return one parameter.
@@ -218,7 +255,7 @@ class Model(Generic[Value]):
                 gauge = None
         except InvalidInputError:  # the gauge was made for the old embedding
             gauge = None
-        return adopt(embedding, theta, gauge, self._phenotypes), np.concatenate(moved)
+        return adopt(embedding, theta, gauge, self._phenotypes, self._link), np.concatenate(moved)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row per parameter, in the order of θ. This needs pandas.
@@ -230,12 +267,13 @@ class Model(Generic[Value]):
         return parameter_frame(self._embedding, {"value": self._theta}, self._phenotypes)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return adopt, (self._embedding, self._theta, self._gauge, self._phenotypes)
+        return adopt, (self._embedding, self._theta, self._gauge, self._phenotypes, self._link)
 
     def __repr__(self) -> str:
         batch = f" (a batch of {self._theta.shape[1]})" if self._theta.ndim == 2 else ""
         gauge = "no gauge" if self._gauge is None else repr(self._gauge)
-        return f"<Model{batch} on {self._embedding!r}, in {gauge}>"
+        link = "" if self._link is None else f", through {self._link!r}"
+        return f"<Model{batch} on {self._embedding!r}, in {gauge}{link}>"
 
 
 def adopt(
@@ -243,11 +281,12 @@ def adopt(
     theta: FloatArray,
     gauge: Gauge | None,
     phenotypes: tuple[str, ...] | None = None,
+    link: Links = None,
 ) -> Model[Value]:
     """Return a model that takes over `theta`, which is valid and has no other owner."""
     model: Model[Value] = Model.__new__(Model)
     model._embedding, model._theta, model._gauge = embedding, read_only(theta), gauge
-    model._phenotypes = phenotypes
+    model._phenotypes, model._link = phenotypes, link
     return model
 
 
@@ -262,6 +301,22 @@ def checked_phenotypes(
             f"{sum(shape)} columns."
         )
     return found
+
+
+def checked_links(link: Links, shape: tuple[int, ...]) -> Links:
+    """Return None, one link, or a tuple of them as long as a batch."""
+    if link is None or offers(link, Link):
+        return link
+    if (
+        isinstance(link, tuple | list)
+        and (len(link),) == shape
+        and all(offers(own, Link) for own in link)
+    ):
+        return tuple(link)
+    raise InvalidInputError(
+        Argument("link"),
+        f" is {link!r}; give a link, such as a fitted model's, or one for each column.",
+    )
 
 
 def as_value(array: FloatArray) -> float | FloatArray:

@@ -9,6 +9,7 @@ from gaugekit._utils.checks import require_extra
 
 require_extra("matplotlib", "plot")
 
+from gaugekit.plot.curves import comparison, link
 from gaugekit.plot.heatmaps import additive, couplings, gauges, pairwise
 from gaugekit.plot.report import write_report
 from gaugekit.plot.summaries import along_eta, hasse, logo, measured, variance
@@ -16,9 +17,11 @@ from gaugekit.plot.summaries import along_eta, hasse, logo, measured, variance
 __all__ = [
     "additive",
     "along_eta",
+    "comparison",
     "couplings",
     "gauges",
     "hasse",
+    "link",
     "logo",
     "measured",
     "pairwise",

@@ -21,6 +21,7 @@ from gaugekit.sequences.distribution import Distribution
 COLOURS = "RdBu_r"  # diverging, and safe for the common kinds of colour blindness
 BLUE = "#2166ac"
 LINE = 6.7  # points that a line of a label takes
+_MAX_POINTS = 5000
 OPEN = 1.0  # the data do not determine the parameter
 UNSEEN = 2.0  # and no measured sequence even has its pattern
 
@@ -80,6 +81,16 @@ def axes(ax: Axes | None, width: float, height: float) -> Axes:
     import matplotlib.pyplot as plt
 
     return plt.subplots(figsize=(min(width, 16), min(height, 12)), layout="constrained")[1]
+
+
+def points(ax: Axes, x: FloatArray, y: FloatArray) -> None:
+    """Draw points, or their density if they are many."""
+    if len(y) <= _MAX_POINTS:
+        ax.scatter(x, y, np.clip(3000 / len(y), 3, 25), BLUE, alpha=0.7, linewidths=0)
+    else:
+        cells = ax.hexbin(x, y, gridsize=70, bins="log", cmap="viridis", linewidths=0.1)
+        ax.figure.colorbar(cells, ax=ax, label="sequences", shrink=0.8)
+    ax.spines[["top", "right"]].set_visible(False)
 
 
 def room(axis: Axis, n: int) -> float:

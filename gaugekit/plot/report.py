@@ -7,12 +7,14 @@ import io
 from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 from itertools import chain
+from typing import cast
 
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from gaugekit._utils.checks import parameters, plural
+from gaugekit._utils.deferred import pd
 from gaugekit._utils.files import PathLike, replacing
 from gaugekit._utils.types import FloatArray
 from gaugekit.analysis.effects import largest_parameters
@@ -24,7 +26,7 @@ from gaugekit.core.projection import Gauge
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
 from gaugekit.fitting.result import Fit
 from gaugekit.models.model import Model, adopt
-from gaugekit.plot import heatmaps, summaries
+from gaugekit.plot import curves, heatmaps, summaries
 from gaugekit.plot.common import UNSEEN, by_site, characters, in_region, split, wild_type
 
 _STYLE = """
@@ -84,11 +86,19 @@ def write_report(
         if isinstance(model, Fit)
         else f"Model: {own.embedding!r}\nGauge: {own.gauge!r}"
     )
-    parts = [
-        f"<h1>{escape(title)}</h1>",
-        f"<pre>{escape(f'{notes}{chr(10)}{summary}'.strip())}</pre>",
-        *sections,
-    ]
+    _write_page(path, title, f"{notes}\n{summary}", sections)
+
+
+def write_comparison(table: pd.DataFrame, path: PathLike, title: str, notes: str) -> None:
+    """Write an HTML page with the table of `compare` and its plot."""
+    cells = table.round(4).astype(object).where(table.notna(), "").map(str)
+    rows = [_row("th", cells.columns), *(_row("td", row) for row in cells.to_numpy())]
+    figure = _figure("Held-out R² by order", curves.comparison(table))
+    _write_page(path, title, notes, [figure, f"<table>{''.join(rows)}</table>"])
+
+
+def _write_page(path: PathLike, title: str, text: str, sections: list[str]) -> None:
+    parts = [f"<h1>{escape(title)}</h1>", f"<pre>{escape(text.strip())}</pre>", *sections]
     page = f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -140,6 +150,11 @@ def _pictures(
 def _fit_pictures(fit: Fit[float] | Fit[FloatArray]) -> Iterator[tuple[str, Axes]]:
     exact, orders = np.min(fit.r_squared) > 1 - 1e-9, feature_orders(fit.model.embedding)
     remark = ": equal, as the fit passes through each" * bool(exact)
+    if fit.model.link is not None and fit.model.theta.ndim == 1:
+        yield (
+            "Measured against the latent trait, and the link",
+            curves.link(cast("Fit[float]", fit)),
+        )
     yield f"Measured against predicted{remark}", summaries.measured(fit)
     if find_layout(fit.model.embedding) and orders is not None and orders.max() > 1:
         yield "Measured against single-site effects alone", summaries.measured(fit, 1)
@@ -159,7 +174,8 @@ def _directions(subject: AnySubject) -> str:
     higher, inferred = int((effects > 0).sum()), ", none measured alone" * bool(least)
     return (
         f"<p>Of {plural(len(effects), 'single mutation')}{inferred}, {higher:,} "
-        f"({higher / len(effects):.0%}) have an effect above 0. The wild type's value is "
+        f"({higher / len(effects):.0%}) have an effect above 0. The wild type's "
+        f"{'value' if model_of(subject).link is None else 'latent trait'} is "  # type: ignore[misc]
         f"{model.coefficient({}):.3g}.</p>"
     )
 

@@ -23,6 +23,7 @@ from gaugekit.plot.common import (
     characters,
     in_region,
     label,
+    points,
     site_marginals,
     split,
 )
@@ -30,7 +31,6 @@ from gaugekit.sequences.hierarchy import Hierarchy
 from gaugekit.sequences.space import DNA, PROTEIN, RNA
 
 _MAX_NODES = 200
-_MAX_POINTS = 5000
 _SAFE = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000"]  # Okabe-Ito
 _FAMILIES = ["KRH", "FWY", "STNQ", "DE", "CGP", "AILMV"]
 
@@ -137,19 +137,16 @@ def measured(
         raise InvalidInputError(
             Argument("fit"), f" is {fit!r}; give a Fit, which has the measurements."
         )
-    x = fit.fitted if order is None else fit.model.truncate(order).predict(fit.library.codes)
+    x = fit.fitted if order is None else fit.model.truncate(order).response(fit.library.codes)
+    if x.ndim > fit.measured.ndim:
+        x = x @ np.arange(x.shape[1])  # the mean bin
     x, y, ax = x.ravel(), fit.measured.ravel(), axes(ax, 4.4, 3.8)
-    if len(y) <= _MAX_POINTS:
-        ax.scatter(x, y, np.clip(3000 / len(y), 3, 25), BLUE, alpha=0.7, linewidths=0)
-    else:
-        cells = ax.hexbin(x, y, gridsize=70, bins="log", cmap="viridis", linewidths=0.1)
-        ax.figure.colorbar(cells, ax=ax, label="sequences", shrink=0.8)
+    points(ax, x, y)
     ax.axline((x.mean(), x.mean()), slope=1, color="0.5", linewidth=0.8)
     ax.set(
         xlabel="predicted" if order is None else f"predicted by orders up to {order}",
         ylabel="measured",
     )
-    ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 

@@ -17,10 +17,10 @@ from gaugekit._utils.types import Value
 from gaugekit.core.embedding import offers, require_embedding
 from gaugekit.core.projection import Gauge
 from gaugekit.errors import GaugekitError, InvalidInputError
-from gaugekit.models.model import Model, adopt, checked_phenotypes, require_model
+from gaugekit.models.model import Model, adopt, checked_links, checked_phenotypes, require_model
 from gaugekit.sequences.space import SequenceSpace
 from gaugekit.storage import version1
-from gaugekit.storage.comparison import require_storable
+from gaugekit.storage.comparison import require_same_link, require_storable
 from gaugekit.storage.values import Arrays, decode, encode
 
 VERSION: Final = 2
@@ -55,6 +55,9 @@ def save(model: Model[Value], path: PathLike) -> None:
     }
     if model.phenotypes is not None:
         content["phenotypes"] = model.phenotypes
+    if model.link is not None:
+        require_same_link(model.link, model.space)
+        content["link"] = model.link
     header = {"format": "gaugekit", "version": VERSION}
     header |= {name: encode(value, arrays) for name, value in content.items()}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -127,4 +130,5 @@ def _model(arrays: Arrays) -> Model:
     theta = parameters(arrays["theta"], embedding.n_features)
     require_finite(theta, "theta")
     names = checked_phenotypes(decode(header.get("phenotypes"), arrays, None), theta.shape[1:])
-    return adopt(embedding, theta, gauge, names)
+    link = checked_links(decode(header.get("link"), arrays, space), theta.shape[1:])
+    return adopt(embedding, theta, gauge, names, link)

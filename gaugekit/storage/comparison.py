@@ -6,8 +6,9 @@ import io
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from reprlib import repr as brief
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -22,9 +23,10 @@ from gaugekit.core.abilities import (
 )
 from gaugekit.core.embedding import Embedding, offers
 from gaugekit.core.projection import Gauge, projection_of
-from gaugekit.core.protocols import HasRecipe
+from gaugekit.core.protocols import HasRecipe, Link
 from gaugekit.embeddings.freedom import trial_sequences
 from gaugekit.errors import InvalidInputError
+from gaugekit.models.model import Links
 from gaugekit.sequences.space import SequenceSpace
 from gaugekit.storage.recipes import remedy
 from gaugekit.storage.values import Arrays, decode, encode
@@ -38,6 +40,19 @@ def require_storable(embedding: Embedding, gauge: Gauge | None) -> None:
     _require_same("embedding", embedding, space, lambda made: embedding_difference(embedding, made))
     if gauge is not None:
         _require_same("gauge", gauge, space, lambda made: gauge_difference(gauge, made, embedding))
+
+
+def require_same_link(link: Links, space: SequenceSpace) -> None:
+    """Refuse a link, or one of several, that would not come back as it is."""
+    for own in [link] if offers(link, Link) else cast("tuple[Link, ...]", link):
+        _require_same("link", own, space, partial(_link_difference, own))
+
+
+def _link_difference(link: Link, made: Link) -> str | None:
+    phi = np.sinh(np.linspace(-4, 4, 41))
+    with np.errstate(all="ignore"):
+        same = np.allclose(link.value(phi), made.value(phi), 1e-9, 0, equal_nan=True)
+    return None if same else f"makes {made!r}, another link"
 
 
 def _require_same(

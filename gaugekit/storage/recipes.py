@@ -1,4 +1,4 @@
-"""Embeddings, distributions and gauges as a name and arguments, and back.
+"""Embeddings, distributions, gauges and links as a name and arguments, and back.
 
 Our own classes have a `recipe` as a plugin's do. Their names are listed here, and not in the
 registry, since they make nothing that a user would ask for by name.
@@ -14,7 +14,7 @@ from gaugekit._utils.types import IntArray, MatrixLike
 from gaugekit.core.abilities import provider
 from gaugekit.core.embedding import Embedding, offers
 from gaugekit.core.projection import Gauge
-from gaugekit.core.protocols import HasRecipe, JointDistribution
+from gaugekit.core.protocols import HasRecipe, JointDistribution, Link
 from gaugekit.embeddings.combined import concatenate, select
 from gaugekit.embeddings.matrix import MatrixEmbedding
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
@@ -25,6 +25,7 @@ from gaugekit.gauges.averaging import AveragingGauge
 from gaugekit.gauges.generic import BasisGauge, ConstraintGauge, MetricGauge, PinnedGauge
 from gaugekit.gauges.library import Library
 from gaugekit.gauges.product import ProductGauge
+from gaugekit.models.links import Bins, Monotone, Sigmoid
 from gaugekit.sequences.hierarchy import Hierarchy
 from gaugekit.sequences.space import SequenceSpace
 
@@ -35,7 +36,7 @@ class NoRecipeError(InvalidInputError):
 
 class Recipe(NamedTuple):
     kind: str
-    """The registry's group: "embedding", "distribution" or "gauge"."""
+    """The registry's group: "embedding", "distribution", "gauge" or "link"."""
     name: str
     arguments: Mapping[str, Any]
 
@@ -75,21 +76,27 @@ _OWN: dict[str, Callable[..., object]] = {
     "gaugekit.product": ProductGauge,
     "gaugekit.averaging": AveragingGauge,
     "gaugekit.library": Library,
+    "gaugekit.sigmoid": Sigmoid,
+    "gaugekit.monotone": Monotone,
+    "gaugekit.bins": Bins,
 }
 _REGISTRIES: dict[str, Callable[[str], Callable[..., object]]] = {
     "embedding": registry.embedding,
     "distribution": registry.distribution,
     "gauge": registry.gauge,
+    "link": registry.link,
 }
 
 
+_KINDS: dict[str, type] = {"gauge": Gauge, "distribution": JointDistribution, "link": Link}
+
+
 def recipe_of(thing: object) -> Recipe | None:
-    """Return the recipe of an embedding, a distribution or a gauge, and None for anything else."""
+    """Return the recipe of an embedding, a distribution, a gauge or a link, and else None."""
     own: HasRecipe | None
     if offers(thing, Embedding):
         kind, own = "embedding", provider(thing, HasRecipe)
-    elif offers(thing, Gauge) or offers(thing, JointDistribution):
-        kind = "gauge" if offers(thing, Gauge) else "distribution"
+    elif kind := next((name for name, protocol in _KINDS.items() if offers(thing, protocol)), ""):
         own = thing if offers(thing, HasRecipe) else None
     else:
         return None
@@ -108,7 +115,7 @@ def remedy(kind: str) -> str:
     """Return what a user can do with a model whose embedding or gauge cannot be stored."""
     if kind == "embedding":
         return "write its table with gaugekit.io.write_table"
-    return "save Model(model.embedding, model.theta), with no gauge"
+    return "save Model(model.embedding, model.theta), with no gauge or link"
 
 
 def follow(recipe: Recipe, space: SequenceSpace) -> Any:

@@ -116,7 +116,9 @@ def _method(
     problem: Problem, penalty: Penalty, solver: Solver, report: Report
 ) -> Direct | Dual | Primal:
     rows, weights = problem.rows, problem.weights
-    if solver.factors(rows.m, _ALWAYS):
+    # With many short rows, a larger factor still costs less than the steps over them.
+    limit = (1000 * rows.entries) ** (1 / 3) if rows.entries < 30 * rows.n else 0
+    if solver.factors(rows.m, max(_ALWAYS, int(limit))):
         return Direct(problem, penalty)
     weakest = 0.0  # the penalty that the steps on θ must feel; it is known where steps are cheap
     if isinstance(rows, PatternRows) and penalty.metric is None:

@@ -9,12 +9,16 @@ from functools import cached_property
 import numpy as np
 
 from gaugekit._utils.checks import real_array
-from gaugekit._utils.types import FloatArray, Report
+from gaugekit._utils.types import BoolArray, FloatArray, Report
+from gaugekit.core.protocols import Link
+from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.fitting.data import Data
 from gaugekit.fitting.loss import SquaredLoss
 from gaugekit.fitting.penalty import Penalty, given_strengths
 from gaugekit.fitting.posterior import Posterior
 from gaugekit.fitting.problem import Problem, tempered
+from gaugekit.fitting.sharing import copies
+from gaugekit.fitting.solvers.minimizer import Minimizer
 from gaugekit.fitting.strengths.likeliest import Likeliest
 from gaugekit.fitting.strengths.validation import Folds, cross_validate
 
@@ -42,6 +46,29 @@ class Choice:
         strengths = self.penalty.strengths
         return np.r_[0, strengths[1:]] if self.by_order else float(strengths[-1])
 
+    @property
+    def link(self) -> Link | None:
+        return None
+
+    def expected(self, phi: FloatArray) -> FloatArray:
+        """Return the mean of each row's measurement, given its Xθ."""
+        return phi
+
+    def residual_noise(self, y: FloatArray, phi: FloatArray, spent: int = 0) -> float:
+        """Return s by the residuals, where `spent` more parameters were fitted than θ."""
+        data = self.data
+        freedom = self.posterior.residual_freedom - copies(data.rows, y, data.noise.measured).sum()
+        if (freedom := freedom - spent) < 0.99:
+            raise InvalidInputError(
+                "The fit all but passes through every measurement, so its residuals say "
+                "nothing about the noise; fit with the measurements' standard errors, or give "
+                "their standard deviation as ",
+                Argument("noise"),
+                ".",
+            )
+        loss = SquaredLoss(y, data.noise.relative).value(self.expected(phi))
+        return float(np.sqrt(2 * loss / freedom))
+
     def scoring(self, y: FloatArray) -> SquaredLoss:
         """Return the loss that an R² is a share of."""
         return SquaredLoss(y, tempered(self.problem.full_weights * self.data.noise.measured))
@@ -49,7 +76,19 @@ class Choice:
     def held_out(self, y: FloatArray) -> float | None:
         """Return the R² in cross-validation, if that can test anything."""
         folds = Folds([self.problem], y[None], self.data, self.seed)
-        return 1 - float(folds.unexplained(self.penalty)[0]) if folds.can_judge() else None
+        if not folds.can_judge():
+            return None
+        loss = SquaredLoss(y, self.scoring(y).weights * np.any(folds.held, axis=0))
+        return loss.r_squared(self.held_out_values(y, folds.held))
+
+    def held_out_values(self, y: FloatArray, folds: list[BoolArray]) -> FloatArray:
+        """Return what is expected of each fold's rows, by a fit to the others."""
+        rows, values = self.problem.rows, np.zeros(len(y))
+        for held in folds:
+            training = Problem(rows, self.problem.full_weights * ~held)
+            theta = Minimizer(training, self.penalty, self.data.solver).solve(y, rtol=1e-5)
+            values[held] = rows.times(theta)[held]
+        return values
 
 
 def choose(

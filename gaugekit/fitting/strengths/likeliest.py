@@ -36,10 +36,13 @@ class Likeliest:
     ) -> None:
         self.rows, self.y, self.noise, self._seed, self._report = rows, y, noise, seed, report
         self._solver = solver
-        self._counted = noise.only(~copies(rows, y, noise.measured))
+        exact = noise.source in ("counts", "labels")  # so true replicates often agree
+        self._counted = noise if exact else noise.only(~copies(rows, y, noise.measured))
         self._used = self._counted.measured | noise.held
         self._telling = witnesses(rows, self._used)[self._counted.measured]
-        self._graded = graded(rows, self._used)
+        self._graded = noise.source == "link" or graded(rows, self._used)
+        if noise.source == "labels":  # a single trial cannot scatter more than its loss says
+            self._telling[:], self._graded = False, False
 
     def extra_variance(self, penalty: Penalty, given: bool) -> float:
         """Return s² beside known errors, under `penalty`'s own strengths if they are `given`."""
@@ -100,7 +103,7 @@ class Likeliest:
         """Fit s² to the measurements that can tell it, and say if the `groups` moved with it."""
         if self._telling.all():
             return evidence.maximize(start, groups, noise=True), True
-        # Noise is the same for any number of mutations, and interactions grow with their number.
+        # Noise is the same in every row. Interactions grow with the mutations, and a link's slope.
         if self._graded and (found := evidence.maximize(start, groups, noise=True, strict=True))[1]:
             return found, True
         if not self._telling.any():

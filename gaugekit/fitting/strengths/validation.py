@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from gaugekit._utils.types import FloatArray, Report
+from gaugekit._utils.types import BoolArray, FloatArray, Report
 from gaugekit.fitting.data import Data
 from gaugekit.fitting.loss import SquaredLoss
 from gaugekit.fitting.penalty import Penalty
@@ -27,6 +27,8 @@ class Folds:
     """
 
     problems: list[Problem]
+    held: list[BoolArray]
+    """The rows that each fold leaves out."""
 
     def __init__(self, problems: list[Problem], Y: FloatArray, data: Data, seed: int) -> None:
         self.problems, self.Y, self._solver = problems, Y, data.solver
@@ -38,15 +40,15 @@ class Folds:
         fold = np.full(rows.n, -1)
         fold[measured] = rng.permutation(n_groups)[groups] % _FOLDS
         n_folds = min(_FOLDS, n_groups, -(-_ENOUGH * _FOLDS // len(groups)))
-        self._held = [fold == i for i in range(n_folds)]
+        self.held = [fold == i for i in range(n_folds)]
         self._training = {
-            problem: [Problem(rows, problem.full_weights * ~held) for held in self._held]
+            problem: [Problem(rows, problem.full_weights * ~held) for held in self.held]
             for problem in dict.fromkeys(problems)
         }
         # Each phenotype's held-out losses are weighted so as to sum to 1 − R².
         self._scores = []
         for problem, y in zip(problems, Y, strict=True):
-            weights = tempered(problem.full_weights * measured) * np.any(self._held, axis=0)
+            weights = tempered(problem.full_weights * measured) * np.any(self.held, axis=0)
             self._scores.append(weights / (SquaredLoss(y, weights).baseline or 1))
         self._starts: dict[tuple[int, int, str], FloatArray] = {}
 
@@ -56,13 +58,13 @@ class Folds:
         In a scan of single mutants it does not. Any effect then looks like noise, however real.
         """
         rows = self.problems[0].rows
-        tested = [predictable(rows, self._measured & ~held)[held] for held in self._held]
+        tested = [predictable(rows, self._measured & ~held)[held] for held in self.held]
         return len(tested) > 1 and bool(np.concatenate(tested).mean() >= 0.5)
 
     def unexplained(self, penalty: Penalty, slopes: FloatArray | None = None) -> FloatArray:
         """Return 1 − R² for each phenotype, and add its sum's slope in each ln β to `slopes`."""
         errors, starts, rows = np.zeros(len(self.Y)), self._starts, self.problems[0].rows
-        for i, held in enumerate(self._held):
+        for i, held in enumerate(self.held):
             minimizer = None
             for k, (whole, y) in enumerate(zip(self.problems, self.Y, strict=True)):
                 if minimizer is None or minimizer.problem is not self._training[whole][i]:

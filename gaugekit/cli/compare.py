@@ -1,0 +1,67 @@
+"""The command ``gaugekit compare``."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import gaugekit as gk
+from gaugekit.cli import choices
+from gaugekit.cli.measurements import read_table, table_options
+from gaugekit.cli.options import OUTPUT
+from gaugekit.cli.outputs import Outputs
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@click.command()
+@table_options
+@click.option("--wild-type", metavar="SEQUENCE", help="The sequence that mutations are of.")
+@click.option(
+    "--orders", metavar="1-3", type=choices.ranges, help="[default: those that the data support]"
+)
+@click.option(
+    "--output", "-o", type=OUTPUT, multiple=True, help="A .csv, .tsv, .xlsx or .parquet file."
+)
+@click.option("--report", type=OUTPUT, help="An .html page with the table and its plot.")
+def compare(
+    wild_type: str | None,
+    orders: list[int] | None,
+    output: tuple[Path, ...],
+    report: Path | None,
+    **flags: Any,
+) -> None:
+    """Find how much epistasis is real: the held-out R² by order, with and without a link.
+
+    DATA is read as by `fit`. Every model is tested on the same five folds.
+    """
+    outputs, data = Outputs(output, report), flags["data"]
+    outputs.check(data, native=False)
+    table = read_table(flags, wild_type)
+    outputs.say(table.read)
+    scores = gk.compare(table.read.space, **table.arguments, orders=orders, progress=True)
+    outputs.write(scores)
+    outputs.say(words := _conclusion(scores, orders is None))
+    if report:
+        from gaugekit.plot.report import write_comparison
+
+        write_comparison(scores, report, f"Models of {data.name}", f"{table.read}\n{words}")
+        outputs.say(f"Wrote {report}")
+
+
+def _conclusion(scores: pd.DataFrame, chosen: bool) -> str:
+    lines = ["Held-out R², with no link and with one:"]
+    for order, own in scores.groupby("order", sort=False):
+        plain, linked = own.to_dict("records")
+        line = f"  order {order}: {plain['r_squared']:.3f}, {linked['r_squared']:.3f}"
+        if own["gain"].notna().all():
+            line += f"; beside the link it adds {linked['gain']:.3f} ± {linked['gain_error']:.3f}"
+        lines.append(line)
+    if chosen and scores["order"].max() == 1:
+        lines.append(
+            "Pairs have more parameters than there are sequences; to try them, add --orders 1-2."
+        )
+    return "\n".join(lines)

@@ -1,0 +1,170 @@
+"""How much of the epistasis is real: each order, with and without a link, on the same folds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gaugekit._utils.checks import checked_values, require_extra, whole_number
+from gaugekit._utils.deferred import pd
+from gaugekit._utils.matrices import norm
+from gaugekit._utils.types import FloatArray, Sequences
+from gaugekit.embeddings.patterns.tables import up_to_order
+from gaugekit.errors import Argument, InvalidInputError
+from gaugekit.fitting.fit import fit, reporter
+from gaugekit.fitting.nonlinear.assay import Assay, LinkLike, LossName
+from gaugekit.fitting.result import Fit
+from gaugekit.fitting.strengths.validation import Folds
+from gaugekit.gauges.averaging import AveragingGauge
+from gaugekit.sequences.space import SequenceSpace, require_space
+
+
+def compare(
+    space: SequenceSpace,
+    sequences: Sequences,
+    y: ArrayLike,
+    *,
+    orders: Iterable[int] | None = None,
+    link: LinkLike = None,
+    loss: LossName = "squared",
+    weights: ArrayLike | None = None,
+    errors: ArrayLike | None = None,
+    seed: int = 0,
+    progress: bool | Callable[[str], None] = False,
+) -> pd.DataFrame:
+    """Return the held-out R² of each order of interactions, with and without a link.
+
+    What an order adds beside the link is epistasis that no curve explains. Each model's strengths
+    are chosen once, as by `fit`, and it is then fitted to each of the same five folds.
+
+    Parameters
+    ----------
+    space
+        The sequences.
+    sequences
+        Strings, lists of tokens, or an (n, L) array of indices into the alphabets.
+    y
+        One phenotype, or reads in bins.
+    orders
+        By default they rise from 1 until one adds nothing, or has more free parameters than there
+        are sequences.
+    link
+        That of the models with a link. By default "monotone", or the loss's own.
+    loss
+        That of the models with a link. Those without fit the shares or the mean bin.
+    weights, errors, seed, progress
+        As in `fit`.
+
+    Returns
+    -------
+    DataFrame
+        With ``order``, ``link``, ``parameters``, ``r_squared`` and its ``standard_error``, and the
+        ``gain`` over the order before and its ``gain_error``.
+
+    Examples
+    --------
+    >>> space = gk.SequenceSpace(gk.DNA, 5)
+    >>> codes = space.enumerate()
+    >>> table = gk.compare(space, codes, np.tanh(codes @ [1, -1, 0.5, 0.3, -0.8]), orders=[1])
+    >>> table.r_squared.round(1).tolist()
+    [0.8, 1.0]
+    """
+    require_extra("pandas", "pandas")
+    codes, report = require_space(space).encode(sequences), reporter(progress)
+    link = "monotone" if link is None and loss == "squared" else link
+    _, plain_y, plain_weights = Assay(link, loss).checked(y, weights, errors, None)
+    if checked_values(plain_y, len(codes)).ndim > 1:
+        raise InvalidInputError(Argument("y"), " has several phenotypes; compare one at a time.")
+    gauge = AveragingGauge(space.distribution())
+    common = partial(fit, sequences=codes, gauge=gauge, errors=errors, seed=seed)
+    kinds = {
+        "none": partial(common, y=plain_y, weights=plain_weights),
+        _name(link, loss): partial(common, y=y, weights=weights, link=link, loss=loss),
+    }
+    scores: _Scores | None = None
+    chosen = (
+        range(1, space.length + 1)
+        if orders is None
+        else [whole_number(k, "orders", 1) for k in orders]
+    )
+    rows: list[dict[str, object]] = []
+    before: dict[str, FloatArray] = {}
+    for order in chosen:
+        if (
+            orders is None
+            and scores is not None
+            and not _supported(space, order, scores.n_sequences)
+        ):
+            break
+        embedding, gained = up_to_order(space, order), not before
+        for name, make in kinds.items():
+            if report:
+                report(f"comparing order {order}, link {name}")
+            result = make(embedding)
+            scores = scores or _Scores(result, seed)
+            missed = scores.missed(result)
+            unexplained, error = scores.share(missed)
+            gain, gain_error = (
+                scores.share(before[name] - missed) if name in before else (np.nan,) * 2
+            )
+            before[name], gained = missed, gained or gain > max(2 * gain_error, 1e-3)
+            rows.append(
+                {
+                    "order": order,
+                    "link": name,
+                    "parameters": embedding.layout.rank,
+                    "r_squared": 1 - unexplained,
+                    "standard_error": error,
+                    "gain": gain,
+                    "gain_error": gain_error,
+                }
+            )
+        if orders is None and not gained:
+            break
+    return pd.DataFrame(rows)
+
+
+def _name(link: LinkLike, loss: LossName) -> str:
+    return loss if link is None else link if isinstance(link, str) else type(link).__name__
+
+
+def _supported(space: SequenceSpace, order: int, n_sequences: int) -> bool:
+    """Return whether a model of `order` has no more free parameters than there are sequences."""
+    by_order = np.eye(1, order + 1)[0]
+    for size in space.sizes:
+        by_order[1:] += (size - 1) * by_order[:-1]
+    return bool(by_order[-1] and by_order.sum() <= n_sequences)
+
+
+class _Scores:
+    """The folds and the weights of the first fit, by which all are scored."""
+
+    def __init__(self, first: Fit, seed: int) -> None:
+        data, [choice] = first._data, first._choices
+        self._y, self._groups = data.Y[0], data.rows.groups
+        folds = Folds([choice.problem], data.Y, data, seed)
+        if not folds.can_judge():
+            raise InvalidInputError(
+                "These sequences say nothing of one another, as with single mutants, so none can "
+                "be held out; compare a library whose variants combine mutations."
+            )
+        self._held, self.n_sequences = folds.held, int(self._groups.max()) + 1
+        self._weights = choice.scoring(self._y).weights * np.any(folds.held, axis=0)
+        self._total = self._by_sequence(self._y - np.average(self._y, weights=self._weights))
+        if not np.ptp(self._y[self._weights > 0]):
+            raise InvalidInputError(Argument("y"), " is the same in every row; check the column.")
+
+    def _by_sequence(self, residuals: FloatArray) -> FloatArray:
+        return np.bincount(self._groups, self._weights * residuals**2).astype(np.float64)
+
+    def missed(self, result: Fit) -> FloatArray:
+        """Return each sequence's squared error when it is held out."""
+        return self._by_sequence(self._y - result._choices[0].held_out_values(self._y, self._held))
+
+    def share(self, squares: FloatArray) -> tuple[float, float]:
+        """Return their sum over the total sum of squares, and that ratio's standard error."""
+        share = float(squares.sum() / self._total.sum())
+        return share, float(norm(squares - share * self._total) / self._total.sum())
