@@ -88,3 +88,39 @@ def r_squared(trial, design, fit):
     f = trial.truth.predict(codes)
     missed = np.mean((fit.model.predict(codes) - f) ** 2) + trial.noise**2
     return 1 - missed / (f.var() + trial.noise**2)
+
+
+CURVES = {
+    "sigmoid": lambda u: 1 / (1 + np.exp(0.5 - 2 * u)),
+    "softplus": lambda u: np.logaddexp(0, 3 * u) / 6,
+    "exponential": lambda u: np.exp(u) / 8,
+    "cubic": lambda u: (u + u**3 / 3) / 8,
+    "line": lambda u: u / 4,
+}
+
+
+def through_a_link(curve, link, pairs, seed):
+    """Fit pairs to 3,000 DNA 6-mers, whose trait has pair effects `pairs` times its main ones.
+
+    Return the fit and the true θ on its scale. `link` may also name a loss.
+    """
+    rng, embedding = np.random.default_rng(seed), pairwise(gk.SequenceSpace(gk.DNA, 6))
+    codes, orders = embedding.space.sample(3000, rng=rng), embedding.feature_orders()
+    model = gk.Model(embedding, rng.normal(size=len(orders)) * np.array([0, 1, pairs])[orders])
+    f = model.predict(codes)
+    u, theta = (
+        (f - f.mean()) / f.std(),
+        (model.fix(ZeroSum()).theta - (orders == 0) * f.mean()) / f.std(),
+    )
+    if link == "bins":
+        P = np.exp(np.outer(u + 2, np.arange(5)) - np.arange(5) ** 2 / 2)
+        y = rng.multinomial(3, P / P.sum(axis=1, keepdims=True))
+    elif link == "binomial":
+        y = rng.binomial(10, CURVES["sigmoid"](u)) / 10
+    else:
+        y = CURVES[curve](u) + 0.05 * rng.normal(size=len(u))
+    if link in ("sigmoid", "binomial"):
+        theta = 2 * theta - 0.5 * (orders == 0)
+    options = {"loss": link} if link in ("bins", "binomial") else {"link": link}
+    weights = np.full(len(u), 10) if link == "binomial" else None
+    return gk.fit(embedding, codes, y, gauge=ZeroSum(), weights=weights, **options), theta

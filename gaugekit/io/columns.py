@@ -224,29 +224,36 @@ def value_columns(table: Table, names: list[str], taken: set[int]) -> list[int]:
             Argument("value_column"),
             ".",
         )
+    if not named and len(_numbered_counts(table, free)) == 1:
+        more = ". If they are reads in sorted bins, give the loss for that, --loss bins"
+        return _only(table, numeric, "value_column", "values", more)
     return _only(table, named or numeric, "value_column", "values")
 
 
-def bin_columns(table: Table, taken: set[int], asked: bool) -> list[int]:
-    """Return columns of whole numbers that are numbered in a row, as ct_0, ct_1 and ct_2 are.
-
-    Unless bins were `asked` for, they must be named as such, and no other column the values.
-    """
+def _numbered_counts(table: Table, among: list[int]) -> dict[str, list[int]]:
+    """Return the runs of columns of whole numbers that are named as ct_0, ct_1 and ct_2 are."""
     stems: dict[str, dict[int, int]] = {}
-    free = [j for j in range(len(table.names)) if j not in taken]
-    for j in free:
-        cells = table.sample(j)
-        if (
-            (name := re.fullmatch(r"(\D*)(\d+)(\D*)", key(table.names[j])))
-            and cells
-            and all(re.fullmatch(r"-?\d+(\.0)?", cell) for cell in cells)
-        ):
+    for j in among:
+        cells, name = table.sample(j), re.fullmatch(r"(\D*)(\d+)(\D*)", key(table.names[j]))
+        if name and cells and all(re.fullmatch(r"-?\d+(\.0)?", cell) for cell in cells):
             stems.setdefault(f"{name[1]} {name[3]}", {})[int(name[2])] = j
-    runs = [
-        [own[number] for number in sorted(own)]
+    return {
+        stem: [own[number] for number in sorted(own)]
         for stem, own in stems.items()
         if max(own) - min(own) + 1 == len(own) > 1
-        and (asked or (len(own) > 2 and _BINS.search(stem) and not _named(table, free, VALUES)))
+    }
+
+
+def bin_columns(table: Table, taken: set[int], asked: bool) -> list[int]:
+    """Return the columns of reads in sorted bins, from the lowest.
+
+    Unless they were `asked` for, they must be named as such, and no other column as the values.
+    """
+    free = [j for j in range(len(table.names)) if j not in taken]
+    runs = [
+        run
+        for stem, run in _numbered_counts(table, free).items()
+        if asked or (len(run) > 2 and _BINS.search(stem) and not _named(table, free, VALUES))
     ]
     if asked and len(runs) != 1:
         raise InvalidInputError(
@@ -283,11 +290,11 @@ def _contents(table: Table) -> str:
     return ", ".join(words)
 
 
-def _only(table: Table, found: list[int], option: str, what: str) -> list[int]:
+def _only(table: Table, found: list[int], option: str, what: str, more: str = "") -> list[int]:
     if len(found) > 1:
         raise InvalidInputError(
             f"more than one column looks like the {what}; set ",
             Argument(option),
-            f" to one of {[table.names[j] for j in found]}.",
+            f" to one of {[table.names[j] for j in found]}{more}.",
         )
     return found

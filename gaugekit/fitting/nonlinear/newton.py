@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gaugekit._utils.matrices import dot
+from gaugekit._utils.matrices import dot, norm
 from gaugekit._utils.types import BoolArray, FloatArray, Report
 from gaugekit.errors import Argument, ConvergenceError
 from gaugekit.fitting.nonlinear.curves import Curve
@@ -61,7 +61,7 @@ class Newton:
         Held rows are stiff springs, whose rest length moves until they are met: that is the method
         of multipliers.
         """
-        y, likelihood = likelihood.y, self.with_springs(likelihood, 10)
+        y, likelihood = likelihood.y, self.with_springs(likelihood, 1)
         size = float(np.ptp(y[likelihood.weights > 0]))
         least = 1e-9 * size**2 * float(likelihood.weights[self.measured].sum())
         directions = _Directions(self, penalty)
@@ -85,7 +85,7 @@ class Newton:
             if self.held.any():
                 missed = np.zeros(len(y))
                 missed[self.held] = y[self.held] - state.curve.link.value(state.phi[self.held])
-                settled &= np.abs(missed).max() <= rtol * size
+                settled &= np.abs(missed).max() <= max(rtol, 1e-7) * size
                 likelihood = replace(likelihood, y=likelihood.y + missed)
                 value = self._objective(state, likelihood, penalty)
             if settled:
@@ -139,7 +139,9 @@ class Newton:
             moved = State(*point, state.curve.moved(length * step.link))
             return moved, self._objective(moved, likelihood, penalty)
 
-        for length in 0.5 ** np.arange(30):
+        # A leap may gain much, as by meeting a held value, and yet land where the link is flat.
+        longest = min(1, (norm(state.phi) + 2 * self.rows.n**0.5) / (norm(step.phi) or 1))
+        for length in longest * 0.5 ** np.arange(30):
             if (best := trial(length))[1] <= value - 0.2 * length * step.gain + 1e-14 * abs(value):
                 break
         else:

@@ -180,7 +180,7 @@ def _inverted(link: Link, y: FloatArray) -> FloatArray:
     """Return roughly the φ at which a user's link gives each y, or is nearest to it."""
     grid = np.sinh(np.linspace(-10, 10, 2001))
     with np.errstate(all="ignore"):
-        values, slopes = link.value(grid), np.abs(link.slope(grid))
+        values, slopes = link.value(grid), link.slope(grid)
     if (
         np.shape(values) != grid.shape
         or not (usable := np.isfinite(values) & np.isfinite(slopes)).any()
@@ -188,6 +188,11 @@ def _inverted(link: Link, y: FloatArray) -> FloatArray:
         raise InvalidInputError(
             Argument("link"),
             f" is {link!r}, whose value and slope are not a number for each φ; return those.",
+        )
+    if (np.sign(np.diff(values[usable])) * np.sign(slopes[usable][1:])).sum() < 0:
+        raise InvalidInputError(
+            Argument("link"),
+            f" is {link!r}, whose slope is not that of its value; correct its sign.",
         )
     low, high = np.clip(np.quantile(y, [0.02, 0.98]), values[usable].min(), values[usable].max())
     order = np.flatnonzero(usable)[values[usable].argsort(kind="stable")]
