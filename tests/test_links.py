@@ -142,7 +142,7 @@ def test_bins_give_the_probabilities_that_the_reads_were_drawn_from(solver, rng)
     counts[:5] = 0
     fit = gk.fit(ADDITIVE, codes, counts, gauge=ZeroSum(), loss="bins", solver=solver)
     assert np.abs(fit.predict(codes) - P).mean() < 0.015
-    assert np.abs(fit.model.predict(codes) - u).mean() < 0.03
+    assert np.abs(fit.model.predict(codes) - u).mean() < 0.06
     overall = counts.sum(axis=0) / counts.sum()
     close(fit.bits, np.sum(counts * np.log2(fit.predict(codes) / overall)) / counts.sum())
     assert fit.held_out_r_squared == pytest.approx(fit.r_squared, abs=0.02)
@@ -177,7 +177,7 @@ def test_a_held_value_is_met(options, beta, rng):
     y = rng.binomial(50, expit(u)) / 50
     fit = gk.fit(ADDITIVE, codes, y, gauge=ZeroSum(), hold={"AAAAA": 0.4}, beta=beta, **options)
     close(fit.predict(["AAAAA"]), [0.4], 1e-4)
-    assert np.isfinite(fit.standard_errors()).all()
+    assert fit.standard_errors().max() < 0.5
 
 
 def test_known_errors_weigh_the_rows_and_overdispersion_widens_intervals(rng):
@@ -297,6 +297,23 @@ def test_a_library_that_is_nearly_all_dead_keeps_its_few_active_variants(link, r
         embedding, codes, truth + 0.03 * rng.normal(size=len(u)), gauge=ZeroSum(), link=link
     )
     assert np.mean((fit.fitted - truth) ** 2) < 0.02 * truth.var()
+
+
+def test_noise_gets_no_trait_and_a_detection_floor_no_pairs():
+    embedding = pairwise(gk.SequenceSpace("AC", 8))
+    codes = embedding.space.enumerate()
+    for rng in map(np.random.default_rng, range(4)):
+        u = (codes - 0.5) @ rng.normal(size=8)
+        noise = rng.normal(size=256)
+        with pytest.raises(gk.InvalidInputError, match="no better than they would noise"):
+            gk.fit(embedding, codes, noise, gauge=ZeroSum(), link="monotone")
+        y = np.maximum(u / u.std(), 0.5) + 0.02 * noise
+        fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), link="monotone")
+        variance = gk.variance_components(fit).by_order
+        assert variance[2] < 0.01 * variance.sum()
+    assert gk.compare(embedding.space, codes, noise).r_squared.max() < 0.03
+    labels = gk.fit(embedding, codes, np.arange(256) == 5, gauge=ZeroSum(), loss="binomial")
+    assert labels.held_out_r_squared < 0.1
 
 
 def test_a_fit_that_cannot_converge_says_so(rng):

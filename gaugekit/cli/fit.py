@@ -104,7 +104,9 @@ def fit(
     except gk.InvalidInputError as error:  # as when nothing tells the noise; the rest still stands
         refusal = error
     if held_out and result.held_out_r_squared is None:
-        outputs.say("There is no held-out R², since these sequences say nothing of one another.")
+        outputs.say(
+            "There is no held-out R², since most sequences have an effect that no other has."
+        )
     outputs.say(result.summary())
     title = f"{words.split(',')[0].capitalize()} model of {data.name}"
     outputs.write_report(result, title, "\n".join(notes), standard_errors=errors)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from gaugekit.embeddings.patterns.tables import up_to_order
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.fitting.fit import fit, reporter
 from gaugekit.fitting.nonlinear.assay import Assay, LinkLike, LossName
+from gaugekit.fitting.nonlinear.start import NoLinkError
 from gaugekit.fitting.result import Fit
 from gaugekit.fitting.strengths.validation import Folds
 from gaugekit.gauges.averaging import AveragingGauge
@@ -103,7 +105,8 @@ def compare(
         for name, make in kinds.items():
             if report:
                 report(f"comparing order {order}, link {name}")
-            result = make(embedding)
+            with suppress(NoLinkError):  # then the linear fit before it is the best with any link
+                result = make(embedding)
             scores = scores or _Scores(result, seed)
             missed = scores.missed(result)
             unexplained, error = scores.share(missed)
@@ -148,8 +151,8 @@ class _Scores:
         folds = Folds([choice.problem], data.Y, data, seed)
         if not folds.can_judge():
             raise InvalidInputError(
-                "These sequences say nothing of one another, as with single mutants, so none can "
-                "be held out; compare a library whose variants combine mutations."
+                "Most of these sequences have an effect that no other has, as single mutants do, "
+                "so they cannot be held out; compare a library of mostly combined mutations."
             )
         self._held, self.n_sequences = folds.held, int(self._groups.max()) + 1
         self._weights = choice.scoring(self._y).weights * np.any(folds.held, axis=0)

@@ -61,7 +61,7 @@ class Sigmoid:
         return "gaugekit.sigmoid", {"low": self.low, "high": self.high}
 
     def __repr__(self) -> str:
-        return f"Sigmoid({self.low:.4g}, {self.high:.4g})"
+        return f"Sigmoid({self.low:.7g}, {self.high:.7g})"
 
 
 class Spline:

@@ -8,6 +8,7 @@ NAMES = [
     "null_spaces",
     "fitting",
     "defaults",
+    "links",
     "analysis",
     "files",
     "shapes",

@@ -92,7 +92,12 @@ class Assay:
         if self.loss == "binomial":
             _refuse_any("y", values, (values < 0) | (values > 1), _SHARES)
             held = real_array(list(hold.values()) if isinstance(hold, Mapping) else [], "hold")
-            _refuse_any("hold", held, (held <= 0) | (held >= 1), "a probability between 0 and 1")
+            _refuse_any(
+                "hold",
+                held,
+                (held <= 0) | (held >= 1),
+                "the held value as a probability between 0 and 1, and not 0 or 1 itself",
+            )
             return self, y, weights
         if hold is not None:
             raise InvalidInputError(

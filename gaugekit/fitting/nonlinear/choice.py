@@ -72,6 +72,9 @@ class LinkedChoice(Choice):
         expected = np.zeros(len(y))
         for held in folds:
             training = self.likelihood.weighted(self.likelihood.weights * ~held)
+            if not np.ptp(own := y[training.weights > 0]):  # as when it has the only positive label
+                expected[held] = own[0]
+                continue
             found = self.newton.minimize(start, training, self.penalty, 1e-5)
             expected[held] = training.expected(found.curve.link, found.phi[held])
         return expected

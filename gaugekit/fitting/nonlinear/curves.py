@@ -58,6 +58,8 @@ class Curve:
 
     @property
     def penalty(self) -> float:
+        if isinstance(self.link, Sigmoid) and self.S.any() and self.link.high <= self.link.low:
+            return np.inf  # it rises
         return float((self.parameters - self.centre) @ (self.gradient + self.tilt) / 2)
 
 
@@ -115,7 +117,7 @@ def _knots(likelihood: Likelihood, phi: FloatArray, most: int) -> FloatArray:
     order = used[phi[used].argsort()]
     n, sorted_phi = len(order), phi[order]
     # Groups of neighbours, smaller towards both ends.
-    starts = np.unique((n * (1 - np.cos(np.linspace(0, np.pi, 61)[:-1])) / 2).astype(int) // 8 * 8)
+    starts = np.unique((n * (1 - np.cos(np.linspace(0, np.pi, 61)[:-1])) / 2).astype(int) // 4 * 4)
     sizes = np.diff(starts, append=n)
     means = np.add.reduceat(likelihood.y[order], starts) / sizes
     rising = np.maximum.accumulate(means) + np.minimum.accumulate(means[::-1])[::-1]
@@ -124,6 +126,6 @@ def _knots(likelihood: Likelihood, phi: FloatArray, most: int) -> FloatArray:
     measure = sum(
         w * (own - own[0]) / (np.ptp(own) or 1) for w, own in zip((1, 1, 2), shares, strict=True)
     )
-    count = int(np.clip(round(n ** (1 / 3)), 3, most))
+    count = int(np.clip(round(n**0.5), 3, most))
     knots = np.interp(np.linspace(0, np.max(measure), count), measure, at)
     return knots[np.diff(knots, prepend=-np.inf) > 1e-3 * np.ptp(knots)]

@@ -74,7 +74,8 @@ def fit_nonlinear(
     elif not link_moves:
         state = state._replace(curve=curve)
     stiff = newton.with_springs(likelihood, HELD)
-    curvature = stiff.local(state.curve.link, state.phi, False).fisher.own
+    # As the posterior takes it, or a held row would magnify the least difference between the two.
+    curvature = stiff.local(state.curve.link, state.phi, bool(len(state.curve.S))).fisher.own
     problem = Problem(data.rows, floored(curvature, stiff.weights, newton.measured, 1e-8))
     return LinkedChoice(
         data,

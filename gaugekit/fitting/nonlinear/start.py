@@ -27,7 +27,12 @@ from gaugekit.fitting.solvers.solver import Solver
 from gaugekit.models.links import Monotone, Sigmoid
 
 _LOOSE = 3e-3  # the share of the objective at which a first fit stops
+_BY_CHANCE = 0.003
 _WEAK = 0.3  # the precision of a first fit's prior, on the latent scale
+
+
+class NoLinkError(InvalidInputError):
+    """The data cannot tell a link."""
 
 
 def newton_for(data: Data, rows: MeasuredRows, penalty: Penalty, report: Report) -> Newton:
@@ -55,7 +60,12 @@ def start(
     if low.m == 1:  # too long for its additive part to be held apart
         return _from_linear(assay, newton, likelihood, penalty), True
     ridge = default_penalty(low.m, low.orders)
-    additive = _from_linear(assay, newton_for(data, low, ridge, newton.report), likelihood, ridge)
+    try:
+        additive = _from_linear(
+            assay, newton_for(data, low, ridge, newton.report), likelihood, ridge
+        )
+    except NoLinkError:  # the trait may lie in the interactions alone
+        return _from_linear(assay, newton, likelihood, penalty), True
     distinct = first_of_each(rows, used)
     shared = bool(witnesses(rows, distinct)[distinct].all())
     if shared and 2 * rows.layout.rank < used.sum():
@@ -100,9 +110,11 @@ def _from_linear(assay: Assay, newton: Newton, likelihood: Likelihood, penalty: 
         penalty = replace(penalty, shape=penalty.shape * rows.typical_entries**2)
     penalty = penalty.at(np.full(len(penalty.strengths), _WEAK))
     linear = Minimizer(Problem(rows, w), penalty.scaled(w[used].mean()), newton.solver)
+    if assay.link == "monotone" or assay.loss == "bins":
+        _require_trait(linear, y)
     if isinstance(likelihood, Multinomial):
         theta = linear.solve(y - np.average(y, weights=w), rtol=1e-3)
-        point = _standardized(newton, Direction(theta, rows.times(theta)))[0]
+        point = newton.standardized(Direction(theta, rows.times(theta)))[0]
         state = State(*point, Curve.free(first_bins(likelihood, point.phi)))
     else:
         first = first_sigmoid(likelihood) if link is None or isinstance(link, str) else link
@@ -117,7 +129,7 @@ def _from_linear(assay: Assay, newton: Newton, likelihood: Likelihood, penalty: 
 
     state = improved(state)
     if link == "monotone":  # a free link from the first would bend to what is still wrong in φ
-        point, shift, scale = _standardized(newton, Direction(*state[:2]))
+        point, shift, scale = newton.standardized(Direction(*state[:2]))
         knots = np.linspace(state.phi.min(), state.phi.max(), 64)
         sigmoid = state.curve.link
         spline = Monotone(knots, np.r_[sigmoid.value(knots[:1]), sigmoid.slope(knots)])
@@ -125,13 +137,26 @@ def _from_linear(assay: Assay, newton: Newton, likelihood: Likelihood, penalty: 
     return refreshed(assay, likelihood, improved(state))
 
 
-def _standardized(newton: Newton, point: Direction) -> tuple[Direction, float, float]:
-    if not point.phi[newton.measured].std() > 1e-7:
-        raise InvalidInputError(
-            "The features explain nothing of the measurements, so there is no trait for a link to "
-            "act on; fit without one, or add features."
+def _require_trait(linear: Minimizer, y: FloatArray) -> None:
+    """Refuse what a linear fit explains no better than chance, by the F test.
+
+    A trait is given variance 1 however small it is, and would then show noise as sure effects.
+    """
+    from scipy.special import fdtrc
+
+    rows, w = linear.problem.rows, linear.problem.full_weights
+    loss, n = SquaredLoss(y - np.average(y, weights=w), w), np.count_nonzero(w)
+    left = loss.value(rows.times(linear.solve(loss.y, rtol=1e-3))) + 1e-12 * loss.baseline
+    rank = rows.layout.rank - 1 if isinstance(rows, PatternRows) else rows.m
+    used = float(np.clip(rank, 1, 0.8 * n))
+    if (
+        not fdtrc(used, n - 1 - used, (loss.baseline / left - 1) * (n - 1 - used) / used)
+        < _BY_CHANCE
+    ):
+        raise NoLinkError(
+            "The features explain the measurements no better than they would noise, so there is "
+            "no trait for a link to act on; fit a linear model, or other features."
         )
-    return newton.standardized(point)
 
 
 def _constant(
@@ -168,7 +193,7 @@ def _least(
 
 def _require_shared(rows: MeasuredRows, used: BoolArray) -> None:
     if checked(rows, first_of_each(rows, used)).sum() < 4:
-        raise InvalidInputError(
+        raise NoLinkError(
             "Each sequence has an effect of its own, as single mutants do, so any curve fits them "
             "and nothing tells the link; leave ",
             Argument("link"),
