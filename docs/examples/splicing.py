@@ -8,7 +8,7 @@ from gaugekit_hierarchical import ZeroSum, pairwise
 
 data, folder = gk.io.read_measurements(sys.argv[1], first_position=1), Path(sys.argv[2])
 
-table = gk.compare(data.space, data.sequences, data.y, orders=[1, 2, 3])
+table = gk.compare(data.space, data.sequences, data.y)
 print(table.round(3))
 gk.plot.comparison(table).figure.savefig(folder / "splicing-orders.png", dpi=110)
 

@@ -44,7 +44,7 @@ def compare(
     outputs.say(table.read)
     scores = gk.compare(table.read.space, **table.arguments, orders=orders, progress=True)
     outputs.write(scores)
-    outputs.say(words := _conclusion(scores, orders is None))
+    outputs.say(words := _conclusion(scores, orders is None, table.read.space.length))
     if report:
         from gaugekit.plot.report import write_comparison
 
@@ -52,7 +52,7 @@ def compare(
         outputs.say(f"Wrote {report}")
 
 
-def _conclusion(scores: pd.DataFrame, chosen: bool) -> str:
+def _conclusion(scores: pd.DataFrame, chosen: bool, length: int) -> str:
     lines = ["Held-out R², with no link and with one:"]
     for order, own in scores.groupby("order", sort=False):
         plain, linked = own.to_dict("records")
@@ -60,8 +60,11 @@ def _conclusion(scores: pd.DataFrame, chosen: bool) -> str:
         if own["gain"].notna().all():
             line += f"; beside the link it adds {linked['gain']:.3f} ± {linked['gain_error']:.3f}"
         lines.append(line)
-    if chosen and scores["order"].max() == 1:
+    last = int(scores["order"].max())
+    gains = scores[scores["order"] == last]
+    if chosen and last < length and not (gains["gain"] <= 2 * gains["gain_error"]).all():
         lines.append(
-            "Pairs have more parameters than there are sequences; to try them, add --orders 1-2."
+            f"Order {last + 1} has too many parameters to be tried unasked; add "
+            f"--orders 1-{last + 1} for it."
         )
     return "\n".join(lines)

@@ -23,6 +23,8 @@ from gaugekit.fitting.strengths.validation import Folds
 from gaugekit.gauges.averaging import AveragingGauge
 from gaugekit.sequences.space import SequenceSpace, require_space
 
+_QUICK = 1000  # free parameters of higher orders; with a link, more take minutes
+
 
 def compare(
     space: SequenceSpace,
@@ -51,8 +53,8 @@ def compare(
     y
         One phenotype, or reads in bins.
     orders
-        By default they rise from 1 until one adds nothing, or has more free parameters than there
-        are sequences.
+        By default they rise from 1 until one adds nothing, has more free parameters than there are
+        sequences or, beyond pairs, has over 1,000.
     link
         That of the models with a link. By default "monotone", or the loss's own.
     loss
@@ -135,11 +137,11 @@ def _name(link: LinkLike, loss: LossName) -> str:
 
 
 def _supported(space: SequenceSpace, order: int, n_sequences: int) -> bool:
-    """Return whether a model of `order` has no more free parameters than there are sequences."""
+    """Return whether a model of `order` has few enough free parameters to be tried unasked."""
     by_order = np.eye(1, order + 1)[0]
     for size in space.sizes:
         by_order[1:] += (size - 1) * by_order[:-1]
-    return bool(by_order[-1] and by_order.sum() <= n_sequences)
+    return bool(by_order[-1] and by_order.sum() <= min(n_sequences, _QUICK if order > 2 else np.inf))
 
 
 class _Scores:

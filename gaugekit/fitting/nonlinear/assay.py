@@ -17,6 +17,7 @@ from gaugekit.core.embedding import offers
 from gaugekit.core.protocols import Link
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.fitting.nonlinear.likelihoods import Binomial, Gaussian, Likelihood, Multinomial
+from gaugekit.models.links import Spline
 
 LinkLike: TypeAlias = Link | Literal["sigmoid", "monotone"] | None
 LossName: TypeAlias = Literal["squared", "binomial", "bins"]
@@ -66,7 +67,8 @@ class Assay:
         """Whether the link has parameters to fit."""
         if self.link is None or isinstance(self.link, str):
             return self.loss != "binomial"
-        return bool(len(links.parameters_of(self.link)))
+        # A spline that is given comes from an earlier fit, and sets the scale of this one.
+        return not isinstance(self.link, Spline) and bool(len(links.parameters_of(self.link)))
 
     def likelihood(self, y: FloatArray, weights: FloatArray) -> Likelihood:
         if self.shares is not None:

@@ -29,6 +29,7 @@ from gaugekit.fitting.strengths.choice import Choice, choose
 from gaugekit.models.links import Spline
 
 _ROUNDS = 6
+_ROUGH = 2e-4  # the share of the objective at which Newton stops within a round
 _SETTLED = 0.02  # the mean square of a round's changes, in variances of the noise
 _NOISELESS = 1e-4  # the penalty that stands for none, in units of a measurement's curvature
 
@@ -51,6 +52,7 @@ def fit_nonlinear(
     curve = state.curve
     if not link_moves:
         state = state._replace(curve=Curve.fixed(curve.link))
+    moved = np.inf
     for turn in range(_ROUNDS):
         if turn and link_moves:
             state = refreshed(assay, likelihood, state)
@@ -59,13 +61,14 @@ def fit_nonlinear(
         choice, likelihood = _on_the_loss(choice, noise, likelihood)
         if choice.method == "auto":
             state = _tilted(likelihood, state, choice.penalty)
-        before, state = (
-            state,
-            newton.minimize(state, likelihood, choice.penalty, _rtol(likelihood, state)),
-        )
-        fixed = choice.method == "given" and noise.errors is None and not state.curve.standardized
-        if fixed or _moved(likelihood, before, state) < _SETTLED:
+        if choice.method == "given" and noise.errors is None and not state.curve.standardized:
+            break  # nothing changes from round to round
+        before, state = state, newton.minimize(state, likelihood, choice.penalty, _ROUGH)
+        last, moved = moved, _moved(likelihood, before, state)
+        # Strengths that are chosen from random draws do not settle further than those let them.
+        if not _SETTLED <= moved < last:
             break
+    state = newton.minimize(state, likelihood, choice.penalty, _rtol(likelihood, state))
     penalty = choice.penalty
     if not link_moves and isinstance(curve.link, Spline) and curve.standardized:
         point, shift, scale = newton.standardized(Direction(*state[:2]))

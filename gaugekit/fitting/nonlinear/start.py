@@ -14,7 +14,7 @@ from gaugekit.fitting.loss import SquaredLoss
 from gaugekit.fitting.nonlinear.assay import Assay
 from gaugekit.fitting.nonlinear.curves import Curve, curve_for, first_bins, first_sigmoid
 from gaugekit.fitting.nonlinear.likelihoods import Gaussian, Likelihood, Multinomial
-from gaugekit.fitting.nonlinear.newton import Newton, State
+from gaugekit.fitting.nonlinear.newton import Newton, State, floored
 from gaugekit.fitting.nonlinear.subspace import Direction
 from gaugekit.fitting.penalty import Penalty, default_penalty
 from gaugekit.fitting.problem import Problem, tempered
@@ -117,24 +117,32 @@ def _from_linear(assay: Assay, newton: Newton, likelihood: Likelihood, penalty: 
         point = newton.standardized(Direction(theta, rows.times(theta)))[0]
         state = State(*point, Curve.free(first_bins(likelihood, point.phi)))
     else:
-        first = first_sigmoid(likelihood) if link is None or isinstance(link, str) else link
+        first = first_sigmoid(likelihood)
         theta = linear.solve(_inverted(first, y), rtol=1e-3)
         state = State(theta, rows.times(theta), Curve.free(first))
 
-    def improved(state: State) -> State:
+    def improved(state: State, assay: Assay) -> State:
         state = refreshed(assay, likelihood, state)
         return newton.minimize(
             state, likelihood, penalty.scaled(variance(likelihood, state)), _LOOSE
         )
 
-    state = improved(state)
-    if link == "monotone":  # a free link from the first would bend to what is still wrong in φ
+    # Any link starts from a sigmoid. A free one would bend to what is still wrong in φ, and one
+    # with flat parts would leave sequences stranded there.
+    state = improved(state, assay if assay.is_named else Assay("sigmoid", "squared"))
+    if link is not None and not isinstance(link, str):
+        phi = _inverted(link, state.curve.link.value(state.phi))
+        steep = floored(w * np.abs(link.slope(phi)) * state.curve.link.slope(state.phi), w, used, 1e-4)
+        matching = Minimizer(Problem(rows, steep), penalty.scaled(steep[used].mean()), newton.solver)
+        theta = matching.solve(phi, rtol=1e-3)
+        state = State(theta, rows.times(theta), (Curve.free if assay.fits_link else Curve.fixed)(link))
+    if link == "monotone":
         point, shift, scale = newton.standardized(Direction(*state[:2]))
         knots = np.linspace(state.phi.min(), state.phi.max(), 64)
         sigmoid = state.curve.link
         spline = Monotone(knots, np.r_[sigmoid.value(knots[:1]), sigmoid.slope(knots)])
         state = State(*point, Curve.free(spline.rescaled(shift, scale)))
-    return refreshed(assay, likelihood, improved(state))
+    return refreshed(assay, likelihood, improved(state, assay))
 
 
 def _require_trait(linear: Minimizer, y: FloatArray) -> None:

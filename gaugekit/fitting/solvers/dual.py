@@ -53,11 +53,12 @@ class Dual:
             return theta, y - rows.times(theta) - self._noise * alpha
 
         alpha = self._first * (-pull[0] / self._first.sum())  # the constant's own equation
-        steps = conjugate_gradients(self._covariance, self._noise, self._M, alpha, primal(alpha)[1])
-        first = 0.0
+        r = primal(alpha)[1]
+        first, rounding = 0.0, self._M.rounding(r)  # a constant y leaves nothing else
+        steps = conjugate_gradients(self._covariance, self._noise, self._M, alpha, r)
         for step, rho in enumerate(islice(steps, self._max_steps + 1)):
             first = first or rho
-            if rho <= rtol**2 * first:
+            if rho <= max(rtol**2 * first, rounding):
                 theta, r = primal(alpha)
                 theta[0] = self._M.mean(r)
                 return theta

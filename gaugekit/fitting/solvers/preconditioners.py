@@ -93,9 +93,12 @@ class Centring:
 
 
 def with_centring(problem: Problem, penalty: Penalty, scaling: Diagonal) -> Preconditioner:
-    """Add `Centring`, given more sequences than free parameters and about one penalty per order."""
+    """Add `Centring`, given more sequences than free parameters and about one penalty per order.
+
+    It suits pairs alone. In a table of triples, the rest has the curvature of pairs.
+    """
     rows, weights = problem.rows, problem.weights
-    if not isinstance(rows, PatternRows) or penalty.metric is not None:
+    if not isinstance(rows, PatternRows) or penalty.metric is not None or rows.orders.max() > 2:
         return scaling
     if np.count_nonzero(weights) <= 1.5 * rows.layout.rank:
         return scaling
@@ -131,6 +134,10 @@ class AdditiveModel:
 
     def mean(self, values: FloatArray) -> float:
         return dot(self._weights, values) / float(self._weights.sum())
+
+    def rounding(self, r: FloatArray) -> float:
+        """Return the ρ that may be left of r by rounding alone."""
+        return 1e-26 * dot(self._weights * r, r)
 
     def apply(self, r: FloatArray, z: FloatArray) -> float:
         r -= self.mean(r)  # the constant takes that up, and left in it would drown the rest
