@@ -58,6 +58,14 @@ def test_the_gb1_tutorial(tmp_path, monkeypatch, capsys):
     assert " | ".join(shown) in (ROOT / "docs/gb1.md").read_text(encoding="utf-8")
 
 
+def test_the_splicing_tutorial(tmp_path, monkeypatch, capsys, reference):
+    run_script(monkeypatch, "splicing.py", reference / "mpsa_splicing.csv.gz", tmp_path)
+    assert figures(tmp_path) == figures(ROOT / "docs/figures", "splicing")
+    linear, linked = re.findall(r"pairs hold (\d+)%", capsys.readouterr().out)
+    assert int(linear) > 55
+    assert 15 < int(linked) < 25
+
+
 def test_the_shine_dalgarno_tutorial(tmp_path, monkeypatch, capsys, reference):
     run_script(
         monkeypatch, "shine_dalgarno.py", reference / "shine_dalgarno_landscape.csv.gz", tmp_path

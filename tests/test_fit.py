@@ -223,6 +223,14 @@ def test_a_constant_y_has_no_effects(solver, beta, rng):
     assert gk.strongest_effects(fit) == []
 
 
+def test_steps_on_the_measurements_end_when_only_rounding_is_left(rng):
+    embedding = k_order(gk.SequenceSpace(gk.PROTEIN, 6), 2)
+    codes, w = embedding.space.sample(300, rng=rng), rng.uniform(0.1, 3, 300)
+    [choice] = gk.fit(embedding, codes, w, gauge=ZeroSum(), beta=1e-6, weights=w)._choices
+    theta = Dual(choice.problem, choice.penalty, 3, None).solve(np.full(300, 0.7), None, None, 1e-9)
+    close(theta, np.eye(1, len(theta))[0] * 0.7)
+
+
 def test_a_solver_that_does_not_converge_raises(rng):
     solver = gk.Solver("iterative", max_steps=2)
     with pytest.raises(gk.ConvergenceError, match="did not converge"):

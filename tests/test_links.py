@@ -379,3 +379,12 @@ def test_real_data_score_as_well_as_with_the_peers(name, make, best, reference):
         shares = counts / counts.sum()
         score = np.sum(shares * np.log2(fit.predict(test.x) / shares.sum(axis=0)))
     assert score >= best - 0.003
+
+
+def test_a_steep_link_from_an_earlier_fit_is_kept_and_gives_that_fit_again(reference):
+    data = gk.io.read_measurements(reference / "mpsa_splicing.csv.gz")
+    arguments = additive(data.space), data.sequences, data.y
+    first = gk.fit(*arguments, gauge=ZeroSum(), link="monotone")
+    again = gk.fit(*arguments, gauge=ZeroSum(), link=first.model.link)
+    assert again.model.link is first.model.link
+    assert again.r_squared > first.r_squared - 0.002

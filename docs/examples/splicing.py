@@ -1,4 +1,4 @@
-"""How much of the epistasis among splice sites is real. Give the table, and a folder for figures."""
+"""How much epistasis among splice sites is real. Give the table, and a folder for figures."""
 
 import sys
 from pathlib import Path

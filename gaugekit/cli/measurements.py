@@ -21,7 +21,8 @@ def table_options(command: F) -> F:
         click.option(
             "--sequence-column",
             multiple=True,
-            help="Sequences, or mutations such as A14D. Several are a site each, or one mutation's parts.",
+            help="Sequences, or mutations such as A14D. Several are a site each, or one "
+            "mutation's parts.",
         ),
         click.option(
             "--value-column", multiple=True, help="The measurements. Several are phenotypes."
@@ -91,7 +92,8 @@ def read_table(flags: dict[str, Any], wild_type: str | None) -> Table:
     loss, link, trials, labels = map(flags.pop, ("loss", "link", "trials_column", "positions"))
     if trials and (flags["weight_column"] or loss not in (None, "binomial")):
         raise click.UsageError(
-            "--trials-column gives the weights of the binomial loss; leave out --weight-column and --loss."
+            "--trials-column gives the weights of the binomial loss; leave out --weight-column "
+            "and --loss."
         )
     if link not in (None, "sigmoid", "monotone"):
         if link not in gk.registry.links():

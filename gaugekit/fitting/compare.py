@@ -141,7 +141,9 @@ def _supported(space: SequenceSpace, order: int, n_sequences: int) -> bool:
     by_order = np.eye(1, order + 1)[0]
     for size in space.sizes:
         by_order[1:] += (size - 1) * by_order[:-1]
-    return bool(by_order[-1] and by_order.sum() <= min(n_sequences, _QUICK if order > 2 else np.inf))
+    return bool(
+        by_order[-1] and by_order.sum() <= min(n_sequences, _QUICK if order > 2 else np.inf)
+    )
 
 
 class _Scores:

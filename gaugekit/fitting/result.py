@@ -349,7 +349,8 @@ class Fit(Generic[Value]):
         if asked and self.held_out_r_squared is not None:
             quality += f"; held out: {numbers(self.held_out_r_squared, 4)}"
         if self.bits is not None:
-            quality += f"; {numbers(self.bits, 3)} bits a {'read' if data.assay.loss == 'bins' else 'trial'}"
+            unit = "read" if data.assay.loss == "bins" else "trial"
+            quality += f"; {numbers(self.bits, 3)} bits a {unit}"
         held, n = data.noise.held, data.noise.measured.sum()
         values = zip(self.model.space.decode(data.codes[held]), data.Y.T[held], strict=True)
         lines = [

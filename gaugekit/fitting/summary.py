@@ -36,7 +36,8 @@ def link_lines(choices: list[Choice]) -> list[str]:
         return []
     if first.data.assay.loss == "binomial":
         return ["Link: logistic, so the effects are on the log-odds"]
-    line = f"Link: {', '.join(repr(choice.link) for choice in choices)}; the effects are on the latent trait"
+    links = ", ".join(repr(choice.link) for choice in choices)
+    line = f"Link: {links}; the effects are on the latent trait"
     line += ", in its standard deviations" * first.state.curve.standardized
     alone = "The link is that of the additive part, since these interactions could make up for any."
     return [line, *[alone] * (not first.link_moves)]
@@ -48,7 +49,8 @@ def nonlinearity_lines(data: Data, latent: FloatArray) -> list[str]:
     if not any(shares):
         return []
     return [
-        f"Nonlinearity: a curve explains {max(shares):.0%} of what a straight line through the main "
+        f"Nonlinearity: a curve explains {max(shares):.0%} of what a straight line through the "
+        "main "
         'effects leaves, which can pass for interactions. Try --link monotone, or link="monotone".'
     ]
 

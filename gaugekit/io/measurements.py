@@ -112,7 +112,7 @@ def read_measurements(
     error_column, variance_column
         Standard errors, or their squares.
     trials_column
-        The trials of which the values count the successes. They become the weights, and y the shares.
+        The trials of which the values count successes. They become the weights, and y the shares.
     bins
         Whether the values are reads in sorted bins. By default they are if their columns are named
         like ``ct_0`` or ``bin1``, and none is named like a value.
@@ -276,7 +276,8 @@ def _counts(
         i, j = wrong[0]
         most = "" if trials is None else f" and at most its {trials[i, 0]:g} trials"
         raise InvalidInputError(
-            f"{table.where(i)} has {counts[i, j]:g} for {table.names[used[j]]!r}; give a count of 0 or more{most}."
+            f"{table.where(i)} has {counts[i, j]:g} for {table.names[used[j]]!r}; give a count of "
+            f"0 or more{most}."
         )
     return counts if trials is None else counts / np.where(trials, trials, 1)
 

@@ -1,6 +1,6 @@
 """Fits through links and of counts: beside the peers, and on known truths.
 
-The peers need other pins. Each runs in the Python that a variable names, and is left out without it.
+The peers need other pins. Each runs only if a variable names its Python.
 """
 
 import json

@@ -41,13 +41,15 @@ class Assay:
         if not (self.link in (None, "sigmoid", "monotone") or offers(self.link, Link)):
             raise InvalidInputError(
                 Argument("link"),
-                f' is {brief(self.link)}; give "sigmoid", "monotone", or an object with the methods '
+                f' is {brief(self.link)}; give "sigmoid", "monotone", or an object with the '
+                "methods "
                 "value and slope.",
             )
         if self.link is not None and self.counts:
             raise InvalidInputError(
                 Argument("link"),
-                f" is {brief(self.link)}, but the loss {self.loss!r} has a link of its own; leave it out.",
+                f" is {brief(self.link)}, but the loss {self.loss!r} has a link of its own; leave "
+                "it out.",
             )
 
     @property
@@ -88,7 +90,8 @@ class Assay:
         if errors is not None:
             raise InvalidInputError(
                 Argument("errors"),
-                f" is given, but under the loss {self.loss!r} the counts tell the noise; leave it out.",
+                f" is given, but under the loss {self.loss!r} the counts tell the noise; leave it "
+                "out.",
             )
         require_finite(values := real_array(y, "y").astype(np.float64), "y")
         if self.loss == "binomial":
@@ -104,13 +107,14 @@ class Assay:
         if hold is not None:
             raise InvalidInputError(
                 Argument("hold"),
-                " is given, but reads in bins have no one value to hold a sequence at; leave it out.",
+                " is given, but reads in bins have no one value to hold a sequence at; leave it "
+                "out.",
             )
         if values.ndim != 2 or not 2 <= values.shape[1] <= MAX_BINS:
             raise InvalidInputError(
                 Argument("y"),
-                f" has shape {values.shape}; give a row for each sequence, with its reads in each of "
-                f"2 to {MAX_BINS} bins.",
+                f" has shape {values.shape}; give a row for each sequence, with its reads in each "
+                f"of 2 to {MAX_BINS} bins.",
             )
         _refuse_any("y", values, values < 0, "a number of reads, 0 or more")
         if not (reads := values.sum(axis=1)).any():

@@ -42,7 +42,8 @@ def fit_nonlinear(
     if not np.ptp(data.Y[j, noise.measured]):
         raise InvalidInputError(
             Argument("y"),
-            " is the same in every row, so there is no effect to fit and no curve to see; check it.",
+            " is the same in every row, so there is no effect to fit and no curve to see; check "
+            "it.",
         )
     # Until the noise is known, no measurement counts as much more precise than the usual one.
     first = 1.0 if noise.errors is None else float(np.median(noise.errors[noise.measured]) ** 2)
@@ -61,8 +62,9 @@ def fit_nonlinear(
         choice, likelihood = _on_the_loss(choice, noise, likelihood)
         if choice.method == "auto":
             state = _tilted(likelihood, state, choice.penalty)
-        if choice.method == "given" and noise.errors is None and not state.curve.standardized:
-            break  # nothing changes from round to round
+        given = choice.method == "given" and noise.errors is None
+        if not link_moves or (given and not state.curve.standardized):
+            break  # further rounds would change little, or nothing
         before, state = state, newton.minimize(state, likelihood, choice.penalty, _ROUGH)
         last, moved = moved, _moved(likelihood, before, state)
         # Strengths that are chosen from random draws do not settle further than those let them.

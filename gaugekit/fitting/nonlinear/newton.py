@@ -113,7 +113,7 @@ class Newton:
         return np.array([spread] if self.constant is None else [spread, self.measured])
 
     def standardized(self, point: Direction) -> tuple[Direction, float, float]:
-        """Return the point whose φ has variance 1 and, if it can, mean 0; and the shift and scale."""
+        """Return the point with φ of variance 1 and, if it can, mean 0; the shift; the scale."""
         own = point.phi[self.measured]
         shift, scale = 0 if self.constant is None else float(own.mean()), float(own.std())
         theta = point.theta if self.constant is None else point.theta - shift * self.constant.theta

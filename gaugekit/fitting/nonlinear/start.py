@@ -132,10 +132,16 @@ def _from_linear(assay: Assay, newton: Newton, likelihood: Likelihood, penalty: 
     state = improved(state, assay if assay.is_named else Assay("sigmoid", "squared"))
     if link is not None and not isinstance(link, str):
         phi = _inverted(link, state.curve.link.value(state.phi))
-        steep = floored(w * np.abs(link.slope(phi)) * state.curve.link.slope(state.phi), w, used, 1e-4)
-        matching = Minimizer(Problem(rows, steep), penalty.scaled(steep[used].mean()), newton.solver)
+        steep = floored(
+            w * np.abs(link.slope(phi)) * state.curve.link.slope(state.phi), w, used, 1e-4
+        )
+        matching = Minimizer(
+            Problem(rows, steep), penalty.scaled(steep[used].mean()), newton.solver
+        )
         theta = matching.solve(phi, rtol=1e-3)
-        state = State(theta, rows.times(theta), (Curve.free if assay.fits_link else Curve.fixed)(link))
+        state = State(
+            theta, rows.times(theta), (Curve.free if assay.fits_link else Curve.fixed)(link)
+        )
     if link == "monotone":
         point, shift, scale = newton.standardized(Direction(*state[:2]))
         knots = np.linspace(state.phi.min(), state.phi.max(), 64)

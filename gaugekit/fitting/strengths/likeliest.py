@@ -73,10 +73,10 @@ class Likeliest:
         if no_errors and one_kind and not self._telling.any():  # there are no ratios to find
             return limit, None
         split = self._refined(penalty)
-        spare = len(split.strengths)
+        spare, start = len(split.strengths), None
         for turn in range(_RELEASES + 1):
             evidence = self._evidence(split)
-            variances, shown = self._maximum(evidence)
+            variances, shown = self._maximum(evidence, start)
             split = split.at(1 / variances[:-1])
             if no_errors and not shown:
                 return groups.rejoined(split, penalty).limit() if penalty.default else limit, None
@@ -86,6 +86,7 @@ class Likeliest:
             if not len(which):
                 break
             split = groups.released(split, which, sizes, spare)
+            start = np.r_[variances[:spare], 1, variances[-1]] if shown else None
         return groups.rejoined(split, penalty), float(variances[-1])
 
     def _refined(self, penalty: Penalty) -> Penalty:
@@ -115,8 +116,9 @@ class Likeliest:
         variances, shown = evidence.only(few).maximize(unpenalized, groups=False, noise=True)
         return Maximum(np.r_[start[:-1], variances[-1]], shown), False
 
-    def _maximum(self, evidence: Evidence) -> Maximum:
-        (variances, shown), jointly = self._noise(evidence, evidence.first_guess(), groups=True)
+    def _maximum(self, evidence: Evidence, start: FloatArray | None) -> Maximum:
+        start = evidence.first_guess() if start is None else start
+        (variances, shown), jointly = self._noise(evidence, start, groups=True)
         if shown and jointly:
             return Maximum(variances, shown)
         noiseless = not shown and self.noise.errors is None
