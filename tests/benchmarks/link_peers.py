@@ -6,24 +6,29 @@ import time
 
 import pandas as pd
 
+NO_DIGITS = str.maketrans("01", "AC")  # which it would read as part of a position
+
 
 def dms_variants(train, test, example):
     from binarymap import BinaryMap
     from dms_variants.globalepistasis import MonotonicSplineEpistasisGaussianLikelihood
 
+    letters = sorted(set("".join([*train.x, *test.x]).translate(NO_DIGITS)))
+
     def variants(table):
+        sequences = table.x.str.translate(NO_DIGITS)
         changes = [
             " ".join(
                 f"{a}{i}{b}" for i, (a, b) in enumerate(zip(wild, x, strict=True), 1) if a != b
             )
-            for x in table.x
+            for x in sequences
         ]
         return pd.DataFrame({"aa_substitutions": changes, "func_score": table.y.to_numpy()})
 
     start = time.perf_counter()
-    wild = pd.DataFrame(map(list, train.x[:5000])).mode().iloc[0]
+    wild = pd.DataFrame(map(list, train.x[:5000].str.translate(NO_DIGITS))).mode().iloc[0]
     model = MonotonicSplineEpistasisGaussianLikelihood(
-        BinaryMap(variants(train), func_score_var_col=None)
+        BinaryMap(variants(train), func_score_var_col=None, alphabet=letters)
     )
     model.fit()
     seconds = time.perf_counter() - start

@@ -88,6 +88,12 @@ def real_data():
             row(*cells, "", "", "")
 
 
+def regression(embedding, sequences, y, solver, tol):
+    X = embedding.design(sequences)[:, 1:]
+    peer = LogisticRegression(solver=solver, tol=tol, max_iter=10**4).fit(X, y)
+    return peer.decision_function(X[:2000])
+
+
 def logistic():
     header("Labels", "Parameters", "gaugekit", "scikit-learn's fastest", "Faster by")
     rng = np.random.default_rng(0)
@@ -105,11 +111,7 @@ def logistic():
         ours = partial(gk.fit, embedding, sequences, y, gauge=ZeroSum(), loss="binomial", beta=1)
         exact, taken = ours().model.predict(sequences[:2000]), {}
 
-        def theirs(solver, tol, embedding=embedding, sequences=sequences, y=y):
-            X = embedding.design(sequences)[:, 1:]
-            peer = LogisticRegression(solver=solver, tol=tol, max_iter=10**4).fit(X, y)
-            return peer.decision_function(X[:2000])
-
+        theirs = partial(regression, embedding, sequences, y)
         for solver in ["newton-cg", "lbfgs", *["newton-cholesky"] * (len(sizes) < 5000)]:
             for tol in 10.0 ** -np.arange(4, 11):  # the loosest that gives log-odds to 0.001
                 if (found := limited(partial(theirs, solver, tol), 20)) is None:

@@ -100,16 +100,22 @@ def fit_nonlinear(
 def _tilted(likelihood: Likelihood, state: State, penalty: Penalty) -> State:
     """Add to the link's penalty what integrating θ out would, ½ ln det A, to first order.
 
-    Without it a steeper link is favoured, since it needs a smaller θ. The determinant is taken to
-    grow as (Σ w g′²)^γ, and at the likeliest strengths γσ² is θᵀDθ.
+    Without it a steeper link is favoured, since it needs a smaller θ. The slope of that term is the
+    sum of each row's leverage times the change in ln g′. Leverages are taken to grow with w g′², but
+    never past 1, and to sum to γ. At the likeliest strengths γσ² is θᵀDθ.
     """
     if not (isinstance(likelihood, Gaussian) and len(state.curve.S)):
         return state
     link, grid = state.curve.link, Grid(state.phi)
     slopes, weights = link.slope(grid.points), grid.sums(likelihood.weights)
     changes = np.gradient(links.jacobian(link, grid.points), grid.spacing, axis=1)
-    tilt = np.einsum("kc,c->k", changes, weights * slopes) / dot(weights, slopes**2)
     size = dot(state.theta, penalty.gradient(state.theta))
+    rows = grid.sums(np.sign(likelihood.weights))
+    gamma = min(size / variance(likelihood, state), rows.sum() / 2)
+    damped = weights
+    for _ in range(20):
+        damped = weights / (1 + gamma * weights * slopes**2 / dot(damped, slopes**2) / rows.clip(1))
+    tilt = np.einsum("kc,c->k", changes, damped * slopes) / dot(damped, slopes**2)
     return state._replace(curve=replace(state.curve, tilt=size * tilt))
 
 
