@@ -31,6 +31,7 @@ from .analysis.components import conditional_mean as conditional_mean
 from .analysis.components import orbit_component as orbit_component
 from .analysis.components import order_component as order_component
 from .analysis.effects import strongest_effects as strongest_effects
+from .analysis.effects import strongest_features as strongest_features
 from .analysis.subject import AnySubject as AnySubject
 from .analysis.subject import Over as Over
 from .analysis.subject import Subject as Subject
@@ -51,6 +52,8 @@ from .embeddings.combined import select as select
 from .embeddings.freedom import FreedomSpace as FreedomSpace
 from .embeddings.freedom import freedom_space as freedom_space
 from .embeddings.function import FunctionEmbedding as FunctionEmbedding
+from .embeddings.lengths import ByLength as ByLength
+from .embeddings.mapped import MappedEmbedding as MappedEmbedding
 from .embeddings.matrix import MatrixEmbedding as MatrixEmbedding
 from .embeddings.patterns.embedding import OneHotEmbedding as OneHotEmbedding
 from .embeddings.patterns.kronecker import KroneckerLayout as KroneckerLayout
@@ -82,6 +85,7 @@ from .gauges.generic import ConstraintGauge as ConstraintGauge
 from .gauges.generic import MetricGauge as MetricGauge
 from .gauges.generic import PinnedGauge as PinnedGauge
 from .gauges.library import Library as Library
+from .gauges.parametric import ParametricGauge as ParametricGauge
 from .gauges.product import ProductGauge as ProductGauge
 from .models.links import Bins as Bins
 from .models.links import Monotone as Monotone

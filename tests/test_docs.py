@@ -58,6 +58,15 @@ def test_the_gb1_tutorial(tmp_path, monkeypatch, capsys):
     assert " | ".join(shown) in (ROOT / "docs/gb1.md").read_text(encoding="utf-8")
 
 
+def test_the_properties_tutorial(tmp_path, monkeypatch, capsys):
+    run_script(monkeypatch, "properties.py", tmp_path)
+    assert figures(tmp_path) == figures(ROOT / "docs/figures", "properties")
+    page = (ROOT / "docs/properties.md").read_text(encoding="utf-8")
+    shown = re.findall(r"^\| .*", capsys.readouterr().out, re.M)
+    assert len(shown) > 8
+    assert [line for line in shown if line not in page] == []
+
+
 def test_the_splicing_tutorial(tmp_path, monkeypatch, capsys, reference):
     run_script(monkeypatch, "splicing.py", reference / "mpsa_splicing.csv.gz", tmp_path)
     assert figures(tmp_path) == figures(ROOT / "docs/figures", "splicing")

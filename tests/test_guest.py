@@ -19,6 +19,7 @@ import brute
 import gaugekit as gk
 import gaugekit.sklearn
 import gaugekit_allorder
+import gaugekit_features
 import gaugekit_hierarchical
 from brute import SPACE, close
 from gaugekit_hierarchical import Hierarchical, ZeroSum, pairwise
@@ -163,7 +164,13 @@ def test_public_objects_pickle_and_describe_themselves(rng):
 
 
 MODULES = [gk, gk.io, gk.plot, gk.linalg, gk.orders, gk.protocols, gk.registry, gk.testing]
-MODULES += [gk.datasets, gaugekit.sklearn, gaugekit_allorder, gaugekit_hierarchical]
+MODULES += [
+    gk.datasets,
+    gaugekit.sklearn,
+    gaugekit_allorder,
+    gaugekit_features,
+    gaugekit_hierarchical,
+]
 
 
 def public():

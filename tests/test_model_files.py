@@ -178,7 +178,7 @@ def test_plmc_scores_are_unchanged_by_every_gauge(reference, name, score, rng):
         Equitable(p),
         Parametric(3),
     ]
-    for gauge in [*gauges, Empirical(model.space.sample(99)), gk.PinnedGauge()]:
+    for gauge in [*gauges, Empirical(model.space.sample(99, rng=0)), gk.PinnedGauge()]:
         np.testing.assert_allclose(model.fix(gauge).predict([target]), score, atol=1e-5)
 
 
@@ -347,7 +347,7 @@ def test_potts_arrays(length, rng):
     space = gk.SequenceSpace("-AC", length)
     model, codes, at = (
         brute.random_model(pairwise(space), rng),
-        space.sample(1)[0],
+        space.sample(1, rng=0)[0],
         np.arange(length),
     )
     h, J, constant = io.to_potts(model)

@@ -56,7 +56,7 @@ def test_labelled_input_is_aligned_by_its_labels():
 
 def test_samples_follow_p():
     p = DNA.distribution([[0.1, 0.2, 0.7, 0], [0, 0, 0, 1]])
-    close(DNA.frequencies(DNA.sample(20_000, p)).table, p.table, 0.01)
+    close(DNA.frequencies(DNA.sample(20_000, p, rng=0)).table, p.table, 0.01)
 
 
 @pytest.mark.parametrize(

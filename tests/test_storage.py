@@ -29,7 +29,7 @@ def survives(model, path):
     again = gk.load(path)
     assert (again.theta.tobytes(), again.theta.dtype) == (model.theta.tobytes(), model.theta.dtype)
     assert (again.space, repr(again)) == (model.space, repr(model))
-    codes = model.space.sample(9)
+    codes = model.space.sample(9, rng=0)
     close(again.embedding.design(codes).toarray(), model.embedding.design(codes).toarray())
     if model.gauge is not None:
         close(*(gk.to_matrix(m.gauge.projection(m.embedding).P) for m in (again, model)), 1e-12)

@@ -88,7 +88,7 @@ def test_a_very_precise_row_narrows_the_covariance_and_costs_no_digits(solver, w
 def test_the_summary_leaves_out_a_count_that_would_take_many_fits(rng):
     space = gk.SequenceSpace(gk.PROTEIN, 8)
     fit = gk.fit(
-        pairwise(space), space.sample(2000), rng.normal(size=2000), gauge=ZeroSum(), beta=1
+        pairwise(space), space.sample(2000, rng=0), rng.normal(size=2000), gauge=ZeroSum(), beta=1
     )
     assert "not counted" in fit.summary()
     assert not fit.determined.any()

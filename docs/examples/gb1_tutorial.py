@@ -25,7 +25,7 @@ for row, (name, p) in zip(grid, data.regions.items(), strict=True):
     local = gk.additive_approximation(model, p)
     print(f"{name}: additive R² {local.r_squared:.2f}")
     for ax, (other, q) in zip(row, data.regions.items(), strict=True):
-        sequences = data.space.sample(500, q)
+        sequences = data.space.sample(500, q, rng=0)
         full, additive = model.predict(sequences), local.model.predict(sequences)
         ax.axline((0, 0), slope=1, color="0.7", linewidth=0.8)
         ax.scatter(full, additive, 3, "#b2182b" if other == name else "#2166ac", linewidths=0)

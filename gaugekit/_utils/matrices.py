@@ -8,8 +8,10 @@ from typing import cast
 import numpy as np
 
 from gaugekit._utils.checks import real_array
-from gaugekit._utils.types import Columns, FloatArray, Rows
+from gaugekit._utils.types import Columns, FloatArray, IntArray, Rows
 from gaugekit.errors import Argument, InvalidInputError
+
+_DENSE = 0.1  # the share of nonzero entries from which BLAS is faster
 
 
 def sparse_matrix(matrix: object, name: str, keep_float32: bool = False) -> Rows:
@@ -136,3 +138,30 @@ def positive_definite(matrix: Rows, name: str) -> Rows:
     if least < 1e-13:
         raise refuse("is not positive definite: it has an eigenvalue that is negative or nearly 0")
     return as_rows((matrix + matrix.T) / 2)
+
+
+def from_entries(
+    values: FloatArray | float, rows: IntArray, columns: IntArray, shape: tuple[int, int]
+) -> Rows:
+    """Return the sparse matrix with these entries, of which repeats add up."""
+    from scipy.sparse import coo_array
+
+    data = np.broadcast_to(values, len(rows)).astype(np.float64)
+    X = as_rows(coo_array((data, (rows, columns)), shape))
+    X.eliminate_zeros()
+    return X
+
+
+def column_sizes(X: Rows | Columns) -> FloatArray:
+    """Return the largest entry of each column."""
+    entries, sizes = X.tocoo(), np.zeros(X.shape[1])
+    np.maximum.at(sizes, entries.coords[1], np.abs(entries.data))
+    return sizes
+
+
+def stored(matrix: object) -> Rows | FloatArray:
+    """Return a matrix as dense or as sparse, whichever multiplies faster."""
+    if isinstance(matrix, np.ndarray):
+        return matrix
+    rows = as_rows(matrix)
+    return rows.toarray() if rows.nnz > _DENSE * rows.shape[0] * rows.shape[1] else rows

@@ -62,7 +62,7 @@ def additive_approximation(model: Subject[Value], p: Over = None) -> Approximati
     Parameters
     ----------
     model
-        A `Model` or a `Fit` with one parameter per pattern.
+        A `Model` or a `Fit`.
     p
         What to average over, as in `variance_components`.
 

@@ -9,8 +9,10 @@ import numpy as np
 
 from gaugekit._utils.checks import whole_number
 from gaugekit._utils.types import Pattern, Position, Value
-from gaugekit.analysis.subject import Over, Subject, resolve
+from gaugekit.analysis.features import mean_given
+from gaugekit.analysis.subject import Over, Subject, averaged_over, model_of, resolve
 from gaugekit.core import averages
+from gaugekit.core.abilities import find_layout
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
 from gaugekit.gauges.averaging import AveragingGauge
 from gaugekit.models.model import Model, adopt, as_value
@@ -22,7 +24,7 @@ def conditional_mean(model: Subject[Value], pattern: Pattern, p: Over = None) ->
     Parameters
     ----------
     model
-        A `Model` or a `Fit` with one parameter per pattern.
+        A `Model` or a `Fit`.
     pattern
         ``{position: character}``. Its sites are clamped, so a product p may give its characters
         probability 0.
@@ -33,9 +35,12 @@ def conditional_mean(model: Subject[Value], pattern: Pattern, p: Over = None) ->
     -------
     float or ndarray
     """
-    model, layout, p = resolve(model, p, "conditional_mean")
-    matching = averages.given(p, layout.space, layout.space.encode_pattern(pattern))
-    return cast(Value, as_value(averages.mean(matching, layout, model.theta)))
+    own, p = model_of(model), averaged_over(model, p)
+    codes = own.space.encode_pattern(pattern)
+    if (layout := find_layout(own.embedding)) is None:
+        return cast(Value, as_value(mean_given(own.embedding, own.theta, p, codes)))
+    matching = averages.given(p, layout.space, codes)
+    return cast(Value, as_value(averages.mean(matching, layout, own.theta)))
 
 
 def order_component(model: Subject[Value], order: int, p: Over = None) -> Model[Value]:
@@ -44,7 +49,7 @@ def order_component(model: Subject[Value], order: int, p: Over = None) -> Model[
     Parameters
     ----------
     model
-        A `Model` or a `Fit` with one parameter per pattern.
+        A `Model` or a `Fit`.
     order
         The number of sites in each of its terms.
     p
@@ -69,7 +74,7 @@ def orbit_component(
     Parameters
     ----------
     model
-        A `Model` or a `Fit` with one parameter per pattern.
+        A `Model` or a `Fit`.
     orbit
         The positions.
     p

@@ -13,7 +13,7 @@ from gaugekit.core.protocols import JointDistribution
 from gaugekit.errors import InvalidInputError, TooLargeError
 from gaugekit.fitting.result import Fit
 from gaugekit.gauges.regression import require_size
-from gaugekit.models.model import Model
+from gaugekit.models.model import Model, expanded
 
 Over: TypeAlias = AnyDistribution | None
 Subject: TypeAlias = Model[Value] | Fit[Value]
@@ -29,21 +29,28 @@ def model_of(subject: Subject[Value]) -> Model[Value]:
     return subject
 
 
+def averaged_over(subject: Subject[Value], p: Over) -> JointDistribution:
+    """Return `p` on the model's space.
+
+    It defaults to the gauge's own, then to a fit's measured sequences, and then to uniform.
+    """
+    model = model_of(subject)
+    if p is None:
+        p = averages.gauge_distribution(model.gauge, model.space)
+    if p is None and isinstance(subject, Fit):
+        p = subject.library
+    return averages.on_space(p, model.space)
+
+
 def resolve(
     subject: Subject[Value], p: Over, needed_by: str
 ) -> tuple[Model[Value], Layout, JointDistribution]:
-    """Return the model, its layout, and `p` on its space.
-
-    `p` defaults to the gauge's own, then to a fit's measured sequences, and then to uniform.
-    """
-    model = model_of(subject)
+    """Return the model as patterns, its layout, and what it is `averaged_over`."""
+    model, over = expanded(model_of(subject), needed_by), averaged_over(subject, p)
     layout = layout_of(model.embedding, needed_by)
-    if p is None:
-        p = averages.gauge_distribution(model.gauge, layout.space)
-    if p is None and isinstance(subject, Fit):
-        p = subject.library
+    if p is None and isinstance(subject, Fit) and over is subject.library:
         try:
             require_size(layout)
         except TooLargeError:  # tables of so high an order have no gauge for a library
-            p = layout.space.frequencies(subject.library.codes)
-    return model, layout, averages.on_space(p, layout.space)
+            over = layout.space.frequencies(subject.library.codes)
+    return model, layout, over

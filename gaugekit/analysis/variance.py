@@ -2,73 +2,137 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable
 from functools import cached_property
-from typing import Generic, cast
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
-from gaugekit._utils.types import FloatArray, Orbit, Position, Value
-from gaugekit.analysis.subject import Over, Subject, resolve
+from gaugekit._utils.types import FloatArray, IntArray, Orbit, Position, Value
+from gaugekit.analysis.features import covariances
+from gaugekit.analysis.subject import Over, Subject, averaged_over, model_of, resolve
 from gaugekit.core import averages
+from gaugekit.core.abilities import feature_orders, find_layout
 from gaugekit.core.layout import Layout
 from gaugekit.core.protocols import JointDistribution
+from gaugekit.embeddings.groups import groups_of
+from gaugekit.embeddings.lift import find_lift
 from gaugekit.gauges.averaging import AveragingGauge
 from gaugekit.models.model import as_value
 from gaugekit.sequences.hierarchy import Hierarchy
 
+Label = TypeVar("Label")
+
 
 class VarianceComponents(Generic[Value]):
-    """The variance of f over sequences drawn from `p`, split among a model's orbits."""
+    """The variance of f over sequences drawn from `p`, split in several ways.
+
+    Orders, orbits and sites are those of f written as patterns, whatever its features are.
+    """
 
     p: JointDistribution
     """The distribution that was used."""
-    by_order: FloatArray
-    """The variance at each order, which is 0 at order 0."""
 
-    def __init__(
-        self, hierarchy: Hierarchy, shares: list[FloatArray], p: JointDistribution
-    ) -> None:
-        self.p, self._hierarchy, self._shares = p, hierarchy, shares
-        self.by_order = np.array([level.sum(axis=0, dtype=np.float64) for level in shares])
+    def __init__(self, subject: Subject[Value], p: Over) -> None:
+        self._subject, self._model, self._given = subject, model_of(subject), p
+        self.p = averaged_over(subject, p)
+        self._patterns = find_layout(self._model.embedding) is not None
+        _ = self._orbits if self._patterns else self._covariances  # any error comes now
+
+    @cached_property
+    def _orbits(self) -> tuple[Hierarchy, list[FloatArray]]:
+        model, layout, p = resolve(self._subject, self._given, "Variance by site")
+        self.p = p if self._patterns else self.p
+        fixed = AveragingGauge(p).projection(model.embedding).fix(model.theta)
+        fixed[0] = 0
+        scratch = np.ascontiguousarray(fixed).reshape(layout.size, -1)
+        if (table := averages.independent_sites(p, layout.space)) is None:
+            shares = _orbit_covariances(layout, scratch, p)
+        else:
+            shares = layout.sum_squares(scratch, table)
+        return layout.hierarchy, [level.reshape(-1, *model.theta.shape[1:]) for level in shares]
+
+    @cached_property
+    def _covariances(self) -> FloatArray:
+        theta = self._model.theta
+        columns = theta.reshape(len(theta), -1).astype(np.float64)
+        return covariances(self._model.embedding, columns, self.p).reshape(theta.shape)
+
+    @cached_property
+    def _by_feature(self) -> FloatArray:
+        """cov(θ x, f) in p's hierarchical gauge. Features with no orders keep their own θ."""
+        embedding, theta = self._model.embedding, self._model.theta
+        if feature_orders(embedding) is not None:
+            theta = AveragingGauge(self.p).projection(embedding).fix(theta)
+        return theta * self._covariances
 
     @property
     def total(self) -> Value:
         """The variance of f."""
-        return cast(Value, as_value(self.by_order.sum(axis=0)))
+        parts = self.by_order if self._patterns else self._model.theta * self._covariances
+        return cast(Value, as_value(parts.sum(axis=0)))
+
+    @cached_property
+    def by_order(self) -> FloatArray:
+        """The variance at each order, from 0. Features that are no patterns' map have their own."""
+        embedding = self._model.embedding
+        if self._patterns or (orders := feature_orders(embedding)) is None or find_lift(embedding):
+            return np.array([level.sum(axis=0, dtype=np.float64) for level in self._orbits[1]])
+        return _sums(orders, self._by_feature)
+
+    @cached_property
+    def by_group(self) -> dict[Hashable, Value]:
+        """The covariance of each group's part with f, keyed by its label. An orbit is a group."""
+        if self._patterns:
+            return cast("dict[Hashable, Value]", self.by_orbit)
+        numbers, labels, _ = groups_of(self._model.embedding)
+        places = {label: i for i, label in enumerate(dict.fromkeys(labels))}
+        merged = np.array([places[label] for label in labels])[numbers]
+        return _labelled(places, _sums(merged, self._by_feature))
 
     @cached_property
     def by_orbit(self) -> dict[Orbit, Value]:
         """The variance of each orbit, keyed by its positions."""
-        shares = np.concatenate(self._shares)
-        return dict(
-            zip(self._hierarchy, shares.tolist() if shares.ndim == 1 else shares, strict=True)
-        )
+        return _labelled(self._orbits[0], np.concatenate(self._orbits[1]))
 
     @cached_property
     def by_site(self) -> dict[Position, Value]:
         """The variance of all the orbits that hold each position. An orbit counts at each site."""
-        positions = self._hierarchy.space.positions
-        sums = np.zeros((len(positions), *self.by_order.shape[1:]))
-        for orbits, shares in zip(self._hierarchy.levels, self._shares, strict=True):
+        hierarchy, positions = self._orbits[0], self._model.space.positions
+        sums = np.zeros((len(positions), *self._model.theta.shape[1:]))
+        for orbits, shares in zip(hierarchy.levels, self._orbits[1], strict=True):
             for sites in orbits.T:
                 np.add.at(sums, sites, shares)
-        return dict(zip(positions, sums.tolist() if sums.ndim == 1 else sums, strict=True))
+        return _labelled(positions, sums)
 
     def __repr__(self) -> str:
+        if not self._patterns:
+            total = np.array2string(np.array(self.total), precision=4)
+            return f"<VarianceComponents of total {total}>"
         orders = np.array2string(self.by_order, precision=4, separator=", ", threshold=30)
         return f"<VarianceComponents by order {orders}>"
 
 
-def variance_components(model: Subject[Value], p: Over = None) -> VarianceComponents[Value]:
-    """Return the variance of f by order, orbit and site (Claims 23 and 24).
+def _sums(numbers: IntArray, values: FloatArray) -> FloatArray:
+    sums = np.zeros((numbers.max() + 1, *values.shape[1:]))
+    np.add.at(sums, numbers, values)
+    return sums
 
-    Unless p's sites are independent, orbits correlate, so each one's share is its covariance with
-    f. The shares still sum to the variance, but may be negative.
+
+def _labelled(labels: Iterable[Label], values: FloatArray) -> dict[Label, Any]:
+    return dict(zip(labels, values.tolist() if values.ndim == 1 else values, strict=True))
+
+
+def variance_components(model: Subject[Value], p: Over = None) -> VarianceComponents[Value]:
+    """Return the variance of f by order, orbit, site and group (Claims 23 and 24).
+
+    Unless p's sites are independent, orbits correlate, as groups of features always may. So each
+    one's share is its covariance with f. The shares still sum to the variance, but may be negative.
 
     Parameters
     ----------
     model
-        A `Model` or a `Fit` with one parameter per pattern.
+        A `Model` or a `Fit`.
     p
         What to average over. By default the distribution of the model's gauge, such as
         `Hierarchical` or `Empirical`. Otherwise a `Fit` is averaged over its measured sequences,
@@ -84,19 +148,10 @@ def variance_components(model: Subject[Value], p: Over = None) -> VarianceCompon
     >>> gk.variance_components(model).by_site
     {0: 1.0, 1: 4.0}
     """
-    model, layout, p = resolve(model, p, "variance_components")
-    fixed = AveragingGauge(p).projection(model.embedding).fix(model.theta)
-    fixed[0] = 0
-    scratch = np.ascontiguousarray(fixed).reshape(layout.size, -1)
-    if (table := averages.independent_sites(p, layout.space)) is None:
-        shares = _covariances(layout, scratch, p)
-    else:
-        shares = layout.sum_squares(scratch, table)
-    shape = (-1, *model.theta.shape[1:])
-    return VarianceComponents(layout.hierarchy, [level.reshape(shape) for level in shares], p)
+    return VarianceComponents(model, p)
 
 
-def _covariances(layout: Layout, theta: FloatArray, p: JointDistribution) -> list[FloatArray]:
+def _orbit_covariances(layout: Layout, theta: FloatArray, p: JointDistribution) -> list[FloatArray]:
     """Return cov(f_U, f) for each orbit, by order. This overwrites `theta`."""
     theta *= averages.covariances(p, layout, theta)
     shares: list[FloatArray] = []

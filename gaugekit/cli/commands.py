@@ -126,7 +126,7 @@ def freedoms(
     if show and embedding.n_features > 10**7:
         click.echo("They are too many to list.", err=True)
     elif show:
-        click.echo("".join(f"{line}\n" for line in islice(found.relations(), show)), nl=False)
+        click.echo("".join(f"{line}\n" for line in islice(found.relations(12), show)), nl=False)
 
 
 @gaugekit.command()

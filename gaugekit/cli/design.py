@@ -9,6 +9,7 @@ import numpy as np
 
 import gaugekit as gk
 from gaugekit.cli import choices
+from gaugekit.core.abilities import feature_orders
 from gaugekit.io import Measurements
 from gaugekit.sequences.scans import is_scan, mutated_together
 
@@ -26,7 +27,7 @@ class Design:
         frequencies = space.frequencies(self._codes[:: 1 + len(distinct) // 20_000]).table
         told = [space.encode([data.wild_type])[0]] if data.wild_type else []
         self.scan, self._centre = False, frequencies.argmax(axis=1)
-        for centre in [*told, self._centre]:
+        for centre in [] if space.ragged else [*told, self._centre]:
             singles = bool(told) and (self._codes != centre).sum(axis=1).max() == 1
             if singles or is_scan(frequencies, centre):
                 self.scan, self._centre = True, centre
@@ -54,12 +55,15 @@ class Design:
         """Whether a fit would have to guess the value of a scan's wild type."""
         return self.scan and not self._measured
 
-    def gauge(self, model: str | None, valued: bool) -> str:
+    def gauge(self, model: str | None, embedding: gk.Embedding | None, valued: bool) -> str:
         """Return the gauge's name. `valued` says whether the wild type's value was settled.
 
         A scan says little about averages over all sequences, which zero-sum parameters are. But
         in an additive model they compare a site's characters, and need no value for the wild type.
+        Features that declare no orders have neither gauge.
         """
+        if embedding is not None and feature_orders(embedding) is None:
+            return "euclidean"
         needless = model == "additive" and self.extrapolates and not valued
         return "wild-type" if self.scan and not needless else "zero-sum"
 

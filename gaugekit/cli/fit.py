@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import click
 
 import gaugekit as gk
 from gaugekit.cli import choices
-from gaugekit.cli.measurements import read_table, table_options
+from gaugekit.cli.measurements import Table, read_table, table_options
 from gaugekit.cli.options import gauge_options, model_options, output_options, take_gauge
 from gaugekit.cli.outputs import Outputs
 
@@ -68,20 +69,21 @@ def fit(
     outputs.check(data := flags["data"], choice.alignment)
     from gaugekit.cli.design import Design
 
-    table = read_table(flags, choice.wild_type)
+    table = _table(flags, choice.wild_type, model, model_option)
     read, design = table.read, Design(table.read)
     if table.loss == "bins" and wild_type_value is None:  # reads have no value to hold it at
         wild_type_value = "fit"
-    name = choice.name or design.gauge(model, wild_type_value is not None)
+    named = None if model is None else choices.embedding(model, model_option, read.space)
+    name = choice.name or design.gauge(model, named, wild_type_value is not None)
     choice = replace(choice, name=name, wild_type=design.wild_type)
     notes = [str(read), str(design)]
     outputs.say("\n".join(notes))
     gauge = choice.make(read.space, read)
     hold = design.hold(wild_type_value, choice.takes_wild_type)
-    if model is None:
+    if model is None or named is None:
         embedding, words = design.embedding(model_option, hold is not None)
     else:
-        embedding, words = choices.embedding(model, model_option, read.space), model
+        embedding, words = named, model
     outputs.check_storable(embedding, gauge, table.link)
     notes.append(f"Model: {words}")
     if wild_type_value == "fit" and design.extrapolates:
@@ -112,3 +114,24 @@ def fit(
     outputs.write_report(result, title, "\n".join(notes), standard_errors=errors)
     if refusal:
         raise refusal
+
+
+def _table(
+    flags: dict[str, Any], wild_type: str | None, model: str | None, options: tuple[str, ...]
+) -> Table:
+    """Read the table, with sequences of every length if the model takes them."""
+    table = refusal = None
+    try:
+        table = read_table(flags, wild_type)
+    except gk.InvalidInputError as error:
+        refusal = error
+    if model is not None and (table is None or any("length" in why for why in table.read.skipped)):
+        with suppress(gk.InvalidInputError):
+            whole = read_table(flags, wild_type, any_length=True)
+            made = choices.embedding(model, options, whole.read.space)
+            if isinstance(made, gk.protocols.HasLengths):
+                return whole
+    if table is None:
+        assert refusal is not None
+        raise refusal
+    return table

@@ -87,8 +87,9 @@ class Table:
         }
 
 
-def read_table(flags: dict[str, Any], wild_type: str | None) -> Table:
+def read_table(flags: dict[str, Any], wild_type: str | None, any_length: bool = False) -> Table:
     """Read the table that `table_options` describe."""
+    flags = dict(flags)
     loss, link, trials, labels = map(flags.pop, ("loss", "link", "trials_column", "positions"))
     if trials and (flags["weight_column"] or loss not in (None, "binomial")):
         raise click.UsageError(
@@ -108,6 +109,7 @@ def read_table(flags: dict[str, Any], wild_type: str | None) -> Table:
         positions=None if labels is None else map(choices.position, labels.split(",")),
         trials_column=trials,
         bins=None if loss is None else loss == "bins",
+        any_length=any_length,
         **flags,
     )
     return Table(read, loss or ("bins" if read.bins else "binomial" if trials else "squared"), link)

@@ -114,10 +114,10 @@ class Outputs:
             self.say(f"Wrote {path}")
 
     def _write_tables(self, frame: pd.DataFrame, embedding: gk.Embedding | None = None) -> None:
+        from gaugekit.io.features import whole_frame
         from gaugekit.io.writing import write_frame
-        from gaugekit.models.frames import with_every_site
 
-        frame = frame if embedding is None else with_every_site(frame, embedding)
+        frame = frame if embedding is None else whole_frame(frame, embedding)
         if not self.files:
             write_frame(frame, sys.stdout.buffer, ".csv")
         for path in filterfalse(_is_native, self.files):

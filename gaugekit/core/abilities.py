@@ -5,10 +5,9 @@ Nothing else asks an embedding which protocols it meets.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import partial
-from reprlib import repr as brief
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from gaugekit._utils.types import Columns, FloatArray, IntArray, Operator, Posit
 from gaugekit.core import protocols
 from gaugekit.core.embedding import Embedding, Offered, offers
 from gaugekit.core.layout import Layout
-from gaugekit.errors import Argument, IncompatibleEmbeddingError, InvalidInputError, TooLargeError
+from gaugekit.errors import IncompatibleEmbeddingError, InvalidInputError, TooLargeError
 from gaugekit.linalg.rounding import DOUBLE
 
 MAX_ENUMERATED: Final = 2**24
@@ -58,8 +57,8 @@ def layout_of(embedding: object, needed_by: str) -> Layout:
     if (layout := find_layout(embedding)) is None:
         raise IncompatibleEmbeddingError(
             f"{needed_by} needs an embedding with one parameter per pattern, such as pairwise or "
-            f"all_order, but embedding is {embedding!r}; use one of those. Any other has "
-            "to_frame(), and takes the gauges Euclidean, PinnedGauge and the like."
+            f"all_order, but embedding is {embedding!r}; use one of those, as from "
+            "model.expand()."
         )
     return layout
 
@@ -70,6 +69,73 @@ def provider(embedding: Embedding, protocol: type[Offered]) -> Offered | None:
         return embedding
     layout = find_layout(embedding)
     return patterns if layout and offers(patterns := layout.embedding(), protocol) else None
+
+
+class Piece(NamedTuple):
+    """Some features of an embedding that has no parts, and where they lie in the whole."""
+
+    embedding: Embedding
+    own: IntArray
+    places: IntArray
+
+
+def pieces(embedding: Embedding, columns: IntArray | None = None) -> list[Piece]:
+    """Return what an embedding, or some `columns` of it, is made of."""
+    if not offers(embedding, protocols.HasParts):
+        own = np.arange(embedding.n_features) if columns is None else columns
+        return [Piece(embedding, own, np.arange(len(own)))]
+    starts = np.cumsum([0, *(part.n_features for part in embedding.parts)])
+    kept = np.arange(starts[-1]) if embedding.columns is None else embedding.columns
+    kept = kept if columns is None else kept[columns]
+    found = []
+    for part, start, stop in zip(embedding.parts, starts, starts[1:], strict=False):
+        if len(places := np.flatnonzero((kept >= start) & (kept < stop))):
+            inner = pieces(part, kept[places] - start)
+            found += [piece._replace(places=places[piece.places]) for piece in inner]
+    return found
+
+
+def each_length(embedding: Embedding) -> list[Embedding]:
+    """Return the embedding for each length of its space."""
+    return [at_length(embedding, length) for length in embedding.space.lengths]
+
+
+def at_length(embedding: Embedding, length: int) -> Embedding:
+    if not embedding.space.ragged:
+        return embedding
+    if not offers(embedding, protocols.HasLengths):
+        raise IncompatibleEmbeddingError(
+            f"{embedding!r} has no method at_length, and so takes sequences of one length; align "
+            "them, or use features that take any length, such as kmers."
+        )
+    return embedding.at_length(length)
+
+
+def own_lift(embedding: Embedding) -> tuple[Layout, Columns] | None:
+    """Return the patterns and T with X = X_patterns T, if the embedding has them at hand."""
+    from scipy.sparse import eye_array
+
+    if (layout := find_layout(embedding)) is not None:
+        return layout, eye_array(layout.size, format="csc")
+    if not offers(embedding, protocols.HasLift) or (found := embedding.lift()) is None:
+        return None
+    layout, T = layout_of(found[0], "lift()"), sparse_matrix(found[1], "The T of lift()")
+    if T.shape != (layout.size, embedding.n_features):
+        raise InvalidInputError(
+            f"lift() of {embedding!r} gave a T of shape {T.shape}; return a row for each pattern "
+            "and a column for each feature."
+        )
+    return layout, T.tocsc()
+
+
+def has_lift(embedding: Embedding) -> bool:
+    """Return whether the embedding says which patterns it is made of."""
+    return find_layout(embedding) is not None or offers(embedding, protocols.HasLift)
+
+
+def accepts_sample(embedding: Embedding) -> bool:
+    """Return whether the embedding's freedoms may rest on a sample."""
+    return offers(embedding, protocols.HasConsent) and embedding.accepts_sample()
 
 
 def checked_design(embedding: Embedding, codes: IntArray) -> Rows:
@@ -104,13 +170,13 @@ def stacked_design(embedding: Embedding, codes: IntArray) -> Rows:
     """Return the design matrix of many sequences."""
     from scipy.sparse import vstack
 
-    pieces: list[Rows] = []
+    blocks: list[Rows] = []
     for piece in design_chunks(embedding, codes):
-        if not pieces and piece.shape[0] < len(codes):
+        if not blocks and piece.shape[0] < len(codes):
             nnz = piece.nnz * len(codes) // piece.shape[0]
             require_memory(24 * nnz, f"A design matrix with {count(nnz)} entries", "use fewer rows")
-        pieces.append(piece)
-    X: Rows = vstack(pieces, format="csr")
+        blocks.append(piece)
+    X: Rows = vstack(blocks, format="csr")
     return X
 
 
@@ -134,8 +200,8 @@ def predict(embedding: Embedding, theta: FloatArray, sequences: Sequences) -> Fl
     """Return Xθ."""
     if (own := provider(embedding, protocols.HasPredict)) is not None:
         return own.predict(theta, sequences)
-    pieces = [X @ theta for X in design_chunks(embedding, embedding.space.encode(sequences))]
-    return np.concatenate(pieces).astype(theta.dtype, copy=False)
+    blocks = [X @ theta for X in design_chunks(embedding, embedding.space.encode(sequences))]
+    return np.concatenate(blocks).astype(theta.dtype, copy=False)
 
 
 def design_operator(embedding: Embedding, codes: IntArray) -> Operator | None:
@@ -214,32 +280,6 @@ def feature_orders(embedding: Embedding) -> IntArray | None:
     return None if orders is None else np.asarray(orders, np.int64)
 
 
-def feature_indices(
-    embedding: Embedding, features: Iterable[int] | Iterable[str], name: str
-) -> IntArray:
-    """Return the indices of features given as indices, names or a boolean mask."""
-    given = features if isinstance(features, np.ndarray) else list(features)
-    array, n = np.array([features] if isinstance(features, str) else given), embedding.n_features
-    if array.dtype == bool and array.shape == (n,):
-        return np.flatnonzero(array)
-    if array.dtype.kind in "UO":
-        known: dict[str, int] = {}
-        for index in range(n):  # −1 marks a name that several features share
-            label = feature_name(embedding, index)
-            known[label] = -1 if label in known else index
-        for label in array.tolist():
-            if known.get(label, -1) < 0:
-                raise InvalidInputError(
-                    Argument(name),
-                    f" has {label!r}, which names {'several' if label in known else 'no'} "
-                    f"features; give its index, or a name such as {brief(list(known)[:4])}.",
-                )
-        array = np.array([known[label] for label in array.tolist()])
-    if array.size and not (
-        array.ndim == 1 and array.dtype.kind in "iu" and 0 <= array.min() <= array.max() < n
-    ):
-        raise InvalidInputError(
-            Argument(name),
-            f" is {brief(given)}; give indices from 0 to {n - 1}, names, or {n} booleans.",
-        )
-    return array.astype(np.int64)
+def feature_groups(embedding: Embedding) -> Sequence[Hashable] | None:
+    """Return the label of each feature's group, if the embedding declares them."""
+    return embedding.feature_groups() if offers(embedding, protocols.HasGroups) else None

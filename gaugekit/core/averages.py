@@ -14,7 +14,7 @@ from typing import Final, TypeAlias
 import numpy as np
 
 from gaugekit._utils.checks import count, real_array, require_memory
-from gaugekit._utils.types import BoolArray, FloatArray
+from gaugekit._utils.types import BoolArray, FloatArray, IntArray
 from gaugekit.core import protocols
 from gaugekit.core.embedding import offers
 from gaugekit.core.layout import Layout, hierarchical_q
@@ -22,6 +22,7 @@ from gaugekit.core.projection import Gauge
 from gaugekit.core.protocols import JointDistribution
 from gaugekit.errors import InvalidInputError, TooLargeError
 from gaugekit.sequences.distribution import TOLERANCE, Distribution, DistributionLike
+from gaugekit.sequences.lengths import without_ends
 from gaugekit.sequences.space import SequenceSpace
 
 AnyDistribution: TypeAlias = JointDistribution | DistributionLike
@@ -62,6 +63,21 @@ def independent_sites(p: JointDistribution, space: SequenceSpace) -> FloatArray 
     return table
 
 
+def by_length(p: JointDistribution, space: SequenceSpace) -> list[tuple[float, FloatArray]]:
+    """Return for each length its probability under a product p, and its padded table."""
+    table = independent_sites(p, space)
+    assert table is not None
+    if not space.ragged:
+        return [(1.0, table)]
+    shares, letters = without_ends(table, space.lengths)
+    return [(float(share), letters[:n]) for share, n in zip(shares, space.lengths, strict=True)]
+
+
+def support(p: JointDistribution) -> tuple[IntArray, FloatArray] | None:
+    """Return the sequences and probabilities of a distribution that lists them."""
+    return p.support() if offers(p, protocols.HasSupport) else None
+
+
 def frequencies(p: JointDistribution, layout: Layout) -> FloatArray:
     """Return E[x], the probability of each pattern."""
     if offers(p, protocols.HasFrequencies):
@@ -89,6 +105,9 @@ def moments(p: JointDistribution, layout: Layout, theta: FloatArray) -> FloatArr
     """Return E[x f] for each pattern x and each column of θ, which is (M, k)."""
     if offers(p, protocols.HasMoments):
         return p.moments(layout.embedding(), theta)
+    if (table := independent_sites(p, layout.space)) is not None:
+        q = hierarchical_q(table)  # in this gauge, patterns do not correlate
+        return layout.swept((layout.swept(theta, q).T * layout.product(table)).T, q, transpose=True)
     tops, space = _tops(layout), layout.space
     _require_few_terms(p, space, list(tops))
     # f is a sum of functions of the largest orbits, and every moment is a margin of one of theirs.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
 from gaugekit._utils.types import Columns, FloatArray, IntArray, Operator, Position, Rows, Sequences
@@ -134,6 +134,57 @@ class HasOrders(Protocol):
 
 
 @runtime_checkable
+class HasGroups(Protocol):
+    """An embedding whose features have groups, each of one order. Else each order is a group."""
+
+    def feature_groups(self) -> Sequence[Hashable] | None:
+        """Return the label of each feature's group, or None if they have none."""
+        ...
+
+
+@runtime_checkable
+class HasLift(Protocol):
+    """An embedding that is a linear map of a pattern model, which saves finding that map."""
+
+    def lift(self) -> tuple[Embedding, Rows | Columns] | None:
+        """Return a base with a layout and a sparse T such that X is the base's design times T."""
+        ...
+
+
+@runtime_checkable
+class HasParts(Protocol):
+    """An embedding that is made of others, whose shortcuts it then keeps."""
+
+    @property
+    def parts(self) -> Sequence[Embedding]:
+        """Their features lie side by side."""
+        ...
+
+    @property
+    def columns(self) -> IntArray | None:
+        """Those that are kept, or None for all."""
+        ...
+
+
+@runtime_checkable
+class HasLengths(Protocol):
+    """An embedding of sequences of several lengths."""
+
+    def at_length(self, length: int, /) -> Embedding:
+        """Return the same features on ``space.at_length(length)``."""
+        ...
+
+
+@runtime_checkable
+class HasConsent(Protocol):
+    """An embedding whose freedoms may rest on a sample, where nothing else can tell them."""
+
+    def accepts_sample(self) -> bool:
+        """Return whether its user allows that."""
+        ...
+
+
+@runtime_checkable
 class HasRecipe(Protocol):
     """An embedding, a distribution, a gauge or a link that `save` can store."""
 
@@ -189,6 +240,15 @@ class HasMoments(Protocol):
 
     def moments(self, embedding: Embedding, theta: FloatArray, /) -> FloatArray:
         """Return E[x f] for the embedding's patterns x and f = xᵀθ, where θ is (M, k)."""
+        ...
+
+
+@runtime_checkable
+class HasSupport(Protocol):
+    """A distribution that lists its sequences, so that any features can be averaged over it."""
+
+    def support(self) -> tuple[IntArray, FloatArray]:
+        """Return the encoded sequences, and their probabilities."""
         ...
 
 

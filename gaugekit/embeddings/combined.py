@@ -8,16 +8,18 @@ from reprlib import repr as brief
 
 import numpy as np
 
-from gaugekit._utils.types import IntArray, Rows, Sequences
+from gaugekit._utils.checks import parameters
+from gaugekit._utils.types import FloatArray, IntArray, Rows, Sequences
 from gaugekit.core import abilities
 from gaugekit.core.abilities import (
     checked_design,
-    feature_indices,
     feature_name,
     feature_orders,
     rounding,
 )
 from gaugekit.core.embedding import Embedding, offers, require_embedding
+from gaugekit.embeddings.declarations import declared_hierarchy
+from gaugekit.embeddings.names import feature_indices
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.linalg.rounding import checked_tolerance, rounding_of
 from gaugekit.sequences.hierarchy import Hierarchy
@@ -42,12 +44,23 @@ class Combination:
         self.n_features = int(self._starts[-1]) if columns is None else len(columns)
 
     @cached_property
+    def _pieces(self) -> list[abilities.Piece]:
+        return abilities.pieces(self)
+
+    @property
+    def _used(self) -> list[Embedding]:
+        return [piece.embedding for piece in self._pieces]
+
+    @cached_property
     def depends_on(self) -> Hierarchy | None:
         """The sets of positions that the parts see, if all of them say."""
-        seen = list(map(abilities.dependencies, self.parts))
-        if any(sets is None for sets in seen):
-            return None
-        return Hierarchy.generated_by(self.space, (u for sets in seen if sets for u in sets))
+        seen = [own for own in map(declared_hierarchy, self._used) if own is not None]
+        return Hierarchy.union(*seen) if len(seen) == len(self._used) else None
+
+    def at_length(self, length: int) -> Combination:
+        """Return the same features on the sequences of one length."""
+        parts = tuple(abilities.at_length(part, length) for part in self.parts)
+        return Combination(parts, self.columns, self._tolerance)
 
     def freedom_tolerance(self) -> float | None:
         """Return the tolerance that was given, or else the largest of the parts'."""
@@ -56,7 +69,7 @@ class Combination:
 
     def row_entries(self) -> int:
         """Return the sum of the parts'."""
-        return sum(map(abilities.row_entries, self.parts))
+        return sum(map(abilities.row_entries, self._used))
 
     def feature_rounding(self) -> float:
         """Return the coarsest part's. Beside a float64 part a float32 one is widened, in vain."""
@@ -64,9 +77,9 @@ class Combination:
 
     @cached_property
     def _rounding(self) -> float:
-        codes = self.space.sample(256)
+        codes = self.space.sample(256, rng=0)
         return max(
-            max(rounding(part), rounding_of(checked_design(part, codes))) for part in self.parts
+            max(rounding(part), rounding_of(checked_design(part, codes))) for part in self._used
         )
 
     def design(self, sequences: Sequences) -> Rows:
@@ -74,9 +87,19 @@ class Combination:
         from scipy.sparse import hstack
 
         codes = self.space.encode(sequences)
-        blocks = [checked_design(part, codes) for part in self.parts]
-        X: Rows = hstack(blocks, format="csr")
-        return X if self.columns is None else X[:, self.columns].sorted_indices()
+        blocks = [_columns(checked_design(part, codes), own) for part, own, _ in self._pieces]
+        X: Rows = hstack(blocks, format="csr") if len(blocks) > 1 else blocks[0].copy()
+        return _columns(X, np.concatenate([piece.places for piece in self._pieces]).argsort())
+
+    def predict(self, theta: FloatArray, sequences: Sequences) -> FloatArray:
+        """Return Xθ, by each part's own way."""
+        codes, theta = self.space.encode(sequences), parameters(theta, self.n_features)
+        total = np.zeros((len(codes), *theta.shape[1:]), theta.dtype)
+        for part, own, places in self._pieces:
+            whole = np.zeros((part.n_features, *theta.shape[1:]), theta.dtype)
+            np.add.at(whole, own, theta[places])
+            total += abilities.predict(part, whole, codes)
+        return total
 
     def feature_name(self, index: int) -> str:
         """Return the name that a feature has in its own embedding."""
@@ -106,6 +129,11 @@ class Combination:
 
     def __repr__(self) -> str:
         return f"<{self.n_features:,} features from {' and '.join(map(repr, self.parts))}>"
+
+
+def _columns(X: Rows, which: IntArray) -> Rows:
+    same = len(which) == X.shape[1] and (np.diff(which) == 1).all()
+    return X if same else X[:, which].sorted_indices()
 
 
 def concatenate(*embeddings: Embedding, tolerance: float | None = None) -> Combination:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from reprlib import repr as brief
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,12 +15,17 @@ from gaugekit.linalg.rounding import checked_tolerance
 
 
 class Labelled:
-    """Features with optional names, orders and a tolerance."""
+    """Features with optional names, orders, groups and a tolerance."""
 
     n_features: int
 
     def __init__(
-        self, n: int, names: Iterable[str] | None, orders: ArrayLike | None, tolerance: float | None
+        self,
+        n: int,
+        names: Iterable[str] | None,
+        orders: ArrayLike | None,
+        groups: Iterable[Hashable] | None,
+        tolerance: float | None,
     ) -> None:
         self.n_features, self._tolerance = n, checked_tolerance(tolerance)
         self._names = None if names is None else [str(name) for name in names]
@@ -40,6 +46,21 @@ class Labelled:
                 Argument("orders"),
                 f" is {brief(orders)}; give an integer of 0 or more for each of the {n} features.",
             )
+        self._groups = None if groups is None else _checked_groups(groups, n, self._orders)
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        """The keyword arguments that give other features the same labels."""
+        return {
+            "names": self._names,
+            "orders": self._orders,
+            "groups": self._groups,
+            "tolerance": self._tolerance,
+        }
+
+    def feature_groups(self) -> list[Hashable] | None:
+        """Return the label of each feature's group, if they were given."""
+        return self._groups
 
     def feature_name(self, index: int) -> str:
         """Return the name of one feature: x0, x1 and so on if none were given."""
@@ -52,3 +73,22 @@ class Labelled:
     def feature_orders(self) -> IntArray | None:
         """Return the order of each feature, if they were given."""
         return None if self._orders is None else self._orders.astype(np.int64)
+
+
+def _checked_groups(groups: Iterable[Hashable], n: int, orders: IntArray | None) -> list[Hashable]:
+    listed = isinstance(groups, Iterable) and not isinstance(groups, str)
+    labels = [g.item() if isinstance(g, np.generic) else g for g in groups] if listed else []
+    if len(labels) != n or not all(isinstance(label, Hashable) for label in labels):
+        raise InvalidInputError(
+            Argument("groups"),
+            f" is {brief(groups)}; give a label, such as a string, for each of the {n} features.",
+        )
+    first: dict[Hashable, int] = {}
+    for label, order in zip(labels, [] if orders is None else orders.tolist(), strict=False):
+        if first.setdefault(label, order) != order:
+            raise InvalidInputError(
+                Argument("groups"),
+                f" has {label!r} at the orders {first[label]} and {order}; give each order its "
+                "own label.",
+            )
+    return labels

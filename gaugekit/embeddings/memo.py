@@ -1,4 +1,4 @@
-"""Finding each embedding's freedoms only once, whatever its class."""
+"""Finding each embedding's freedoms, lift and names only once, whatever its class."""
 
 from __future__ import annotations
 
@@ -6,16 +6,17 @@ import weakref
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar, cast
 
-from gaugekit._utils.checks import read_only
 from gaugekit.core import abilities
 from gaugekit.core.embedding import Embedding
-from gaugekit.linalg.result import NullSpace
+
+Found = TypeVar("Found")
 
 
 @dataclass
 class _Entry:
-    null: NullSpace
+    found: dict[str, Any]
     attributes: list[object]
     behaviour: tuple[object, ...]
 
@@ -26,24 +27,30 @@ _entries: dict[int, _Entry] = {}
 _held: deque[tuple[Embedding, _Entry]] = deque(maxlen=4)
 
 
-def remembered(embedding: Embedding, search: Callable[[], NullSpace]) -> NullSpace:
+def remembered(embedding: Embedding, what: str, search: Callable[[], Found]) -> Found:
     """Return what `search` found for this embedding before, unless that has changed since."""
+    found = _entry(embedding).found
+    if what not in found:
+        found[what] = search()
+    return cast(Found, found[what])
+
+
+def _entry(embedding: Embedding) -> _Entry:
     held = (entry for own, entry in list(_held) if own is embedding)
     entry = _entries.get(id(embedding)) or next(held, None)
     if entry is not None and (
         entry.attributes == _attributes(embedding) or entry.behaviour == _behaviour(embedding)
     ):
         entry.attributes = _attributes(embedding)
-        return entry.null
-    null, behaviour = search(), _behaviour(embedding)
-    null.basis.data = read_only(null.basis.data)
-    entry = _Entry(null, _attributes(embedding), behaviour)
+        return entry
+    behaviour = _behaviour(embedding)
+    entry = _Entry({}, _attributes(embedding), behaviour)
     try:
         weakref.finalize(embedding, _entries.pop, id(embedding), None)
         _entries[id(embedding)] = entry
     except TypeError:
         _held.appendleft((embedding, entry))
-    return null
+    return entry
 
 
 def _attributes(embedding: Embedding) -> list[object]:
@@ -57,6 +64,6 @@ def _attributes(embedding: Embedding) -> list[object]:
 def _behaviour(embedding: Embedding) -> tuple[object, ...]:
     """Return what shows that some rows are as they were."""
     X = abilities.spanning_rows(embedding)
-    X = abilities.checked_design(embedding, embedding.space.sample(32)) if X is None else X
+    X = abilities.checked_design(embedding, embedding.space.sample(32, rng=0)) if X is None else X
     some = (part[:: 1 + X.nnz // 2**14].tobytes() for part in (X.data, X.indices))
     return X.shape, *map(hash, some), abilities.tolerance(embedding)

@@ -17,7 +17,8 @@ from gaugekit._utils.checks import (
     require_memory,
     row_weights,
 )
-from gaugekit._utils.types import FloatArray, Indices, Sequences
+from gaugekit._utils.matrices import as_rows
+from gaugekit._utils.types import FloatArray, Indices, IntArray, Sequences
 from gaugekit.core.abilities import (
     checked_design,
     design_operator,
@@ -27,12 +28,15 @@ from gaugekit.core.abilities import (
     stacked_design,
 )
 from gaugekit.core.embedding import Embedding
+from gaugekit.embeddings.combined import select
+from gaugekit.embeddings.groups import PatternPart, pattern_part
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.fitting.noise import Noise
 from gaugekit.fitting.nonlinear.assay import Assay
 from gaugekit.fitting.openness import Openness
 from gaugekit.fitting.problem import MAX_HEAVY
 from gaugekit.fitting.rows.base import MeasuredRows
+from gaugekit.fitting.rows.joined import MAX_OTHERS, JoinedRows
 from gaugekit.fitting.rows.matrix import MatrixRows
 from gaugekit.fitting.rows.operator import OperatorRows
 from gaugekit.fitting.rows.patterns import PatternRows
@@ -114,16 +118,31 @@ def measured_rows(embedding: Embedding, codes: Indices) -> MeasuredRows:
     require_memory(120 * m, f"A fit of {count(m)} parameters", "use a smaller model")
     frequencies = site_frequencies(embedding.space, codes)
     reference = frequencies.argmax(axis=1)
-    scan = is_scan(frequencies, reference)
+    scan = not embedding.space.ragged and is_scan(frequencies, reference)
     rows: MeasuredRows
     if (layout := find_layout(embedding)) is not None:
         rows = PatternRows(layout, codes, reference)
+    elif (part := pattern_part(embedding)) and len(part.others) <= min(
+        MAX_OTHERS, part.layout.size
+    ):
+        rows = _joined_rows(embedding, part, codes, reference)
     else:
         rows = _own_rows(embedding, codes)
         if scan:
             rows.mutant_features = checked_design(embedding, reference[None]).toarray()[0] == 0
     rows.is_scan = scan
     return rows
+
+
+def _joined_rows(
+    embedding: Embedding, part: PatternPart, codes: Indices, reference: IntArray
+) -> MeasuredRows:
+    X, orders = as_rows(np.zeros((len(codes), 0))), feature_orders(embedding)
+    assert orders is not None
+    if len(part.others):
+        X = stacked_design(select(embedding, part.others), codes)
+    own = MatrixRows(X, orders[part.others], rounding(embedding))
+    return JoinedRows(PatternRows(part.layout, codes, reference), part.places, own, part.others)
 
 
 def _own_rows(embedding: Embedding, codes: Indices) -> MeasuredRows:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, Required, TypeAlias, TypedDict, Unpack, overload
+from typing import Literal, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from gaugekit._utils.checks import whole_number
 from gaugekit._utils.deferred import pd
 from gaugekit._utils.types import FloatArray, MatrixLike, Operator, Report, Sequences
+from gaugekit.core.abilities import feature_orders
 from gaugekit.core.embedding import Embedding, require_embedding
-from gaugekit.core.projection import Gauge, projection_of
+from gaugekit.core.projection import Gauge, Unfixed, projection_of
 from gaugekit.errors import InvalidInputError
 from gaugekit.fitting.data import Data, checked_data
 from gaugekit.fitting.nonlinear.assay import Assay, LinkLike, LossName
@@ -33,7 +34,7 @@ Beta: TypeAlias = ArrayLike | Mapping[int, float] | Literal["auto", "cv"]
 class FitOptions(TypedDict, total=False):
     """The keyword arguments of `fit`, but for `loss`."""
 
-    gauge: Required[Gauge]
+    gauge: Gauge | None
     link: LinkLike
     beta: Beta
     metric: MatrixLike | Operator | None
@@ -84,7 +85,7 @@ def fit(
     sequences: Sequences,
     y: ArrayLike,
     *,
-    gauge: Gauge,
+    gauge: Gauge | None = None,
     link: LinkLike = None,
     loss: LossName = "squared",
     beta: Beta = "auto",
@@ -108,7 +109,8 @@ def fit(
         (n,), or (n, k) for k phenotypes, which makes the model a batch. A DataFrame's columns keep
         their names.
     gauge
-        A gauge object, such as ``ZeroSum()``.
+        A gauge object, such as ``ZeroSum()``. With none, only the predictions mean anything, and
+        the freedoms are never looked for.
     link
         The curve g in y ≈ g(Xθ): "sigmoid", with fitted bounds; "monotone", any rising one; or a
         `Link` of your own. The model is then the latent trait.
@@ -161,12 +163,10 @@ def fit(
     labels = list(getattr(y, "columns", []))
     named = any(isinstance(label, str) for label in labels)
     names = checked_phenotypes(labels if named and data.shape else None, data.shape)
-    projection, rows = projection_of(gauge, embedding), data.rows
-    report = reporter(progress)
-    penalty = (
-        default_penalty(rows.m, rows.orders) if metric is None else metric_penalty(rows.m, metric)
-    )
-    by_order = metric is None and rows.orders is not None
+    projection = Unfixed(embedding) if gauge is None else projection_of(gauge, embedding)
+    rows, orders, report = data.rows, feature_orders(embedding), reporter(progress)
+    penalty = default_penalty(rows.m, orders) if metric is None else metric_penalty(rows.m, metric)
+    by_order = metric is None and orders is not None
     links: Links = None
     seed = whole_number(seed, "seed", 0)
     if data.assay.is_linear:

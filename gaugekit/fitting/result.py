@@ -20,6 +20,7 @@ from gaugekit._utils.checks import (
 )
 from gaugekit._utils.deferred import pd
 from gaugekit._utils.types import BoolArray, FloatArray, Sequences, Value
+from gaugekit.core.abilities import feature_orders
 from gaugekit.core.projection import Gauge, Projection, projection_of
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.fitting.data import Data
@@ -45,7 +46,7 @@ class Fit(Generic[Value]):
 
     minimizer: Model[Value]
     """The objective's minimizer as the solver found it, with no projection."""
-    gauge: Gauge
+    gauge: Gauge | None
     """The gauge of `model`, and of every quantity here that has an entry per parameter."""
     _data: Data
     _choices: list[Choice]
@@ -357,7 +358,9 @@ class Fit(Generic[Value]):
             f"Fitted {plural(data.rows.m, 'parameter')} to {plural(n, 'measurement')}.",
             *(f"Held {brief(sequence)} at {numbers(value, 6)}" for sequence, value in values),
             *(f"Phenotypes: {', '.join(names)}" for names in [self.model.phenotypes] if names),
-            f"Gauge: {self.gauge!r}",
+            "Gauge: none, so only the predictions mean anything"
+            if self.gauge is None
+            else f"Gauge: {self.gauge!r}",
             *link_lines(choices),
             penalty_line(choices),
             *noise_lines(choices),
@@ -365,7 +368,8 @@ class Fit(Generic[Value]):
             *nonlinearity_lines(data, self._latent),
         ]
         determined = self.determined if data.openness.if_quick() else None
-        return "\n".join([*lines, *determined_lines(data.rows.orders, self.free, determined)])
+        orders = feature_orders(self.minimizer.embedding)
+        return "\n".join([*lines, *determined_lines(orders, self.free, determined)])
 
     def __str__(self) -> str:
         return self.summary()

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
+
 from gaugekit.core import averages
-from gaugekit.core.abilities import layout_of
+from gaugekit.core.abilities import find_layout
 from gaugekit.core.averages import AnyDistribution
-from gaugekit.core.embedding import Embedding
+from gaugekit.core.embedding import Embedding, require_embedding
 from gaugekit.core.layout import hierarchical_q
 from gaugekit.core.projection import Projection
 from gaugekit.core.protocols import JointDistribution
+from gaugekit.gauges.grouped import GroupedProjection
 from gaugekit.gauges.regression import regression_projection
 from gaugekit.gauges.sweep import SweepProjection
 from gaugekit.sequences.space import SequenceSpace
@@ -16,6 +19,8 @@ from gaugekit.sequences.space import SequenceSpace
 
 class AveragingGauge:
     """The gauge in which each table averages to 0 along each of its axes, under p.
+
+    On other features than patterns it is λ = ∞: each order's groups keep as little as they can.
 
     Parameters
     ----------
@@ -35,12 +40,14 @@ class AveragingGauge:
 
     def projection(self, embedding: Embedding) -> Projection:
         """Return the projection onto this gauge."""
-        space = layout_of(embedding, "A hierarchical gauge").space
-        p = self.distribution(space)
-        if (table := averages.independent_sites(p, space)) is not None:
-            return SweepProjection(embedding, hierarchical_q(table))
-        if (own := averages.own_gauge(p)) is not None:
+        p = self.distribution(require_embedding(embedding).space)
+        table = averages.independent_sites(p, embedding.space)
+        if table is None and (own := averages.own_gauge(p)) is not None:
             return own.projection(embedding)
+        if find_layout(embedding) is None:
+            return GroupedProjection(embedding, math.inf, p, self.projection)
+        if table is not None:
+            return SweepProjection(embedding, hierarchical_q(table))
         return regression_projection(embedding, p)
 
     def recipe(self) -> tuple[str, dict[str, object]]:

@@ -10,10 +10,11 @@ from scipy.sparse.linalg import LinearOperator
 
 from gaugekit._utils.matrices import as_rows, diagonal, metric_matrix, sparse_matrix
 from gaugekit._utils.types import Columns, FloatArray, IntArray, MatrixLike, Operator, Rows
-from gaugekit.core.abilities import feature_indices, feature_orders
+from gaugekit.core.abilities import feature_orders
 from gaugekit.core.embedding import Embedding
 from gaugekit.core.projection import Projection
 from gaugekit.embeddings.freedom import freedom_space
+from gaugekit.embeddings.names import feature_indices
 from gaugekit.errors import Argument, IncompatibleEmbeddingError, NotAGaugeError
 from gaugekit.gauges.explicit import to_matrix
 from gaugekit.linalg.nullspace import complement, null_space, sparse_complement

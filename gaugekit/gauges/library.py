@@ -9,14 +9,13 @@ from numpy.typing import ArrayLike
 
 from gaugekit._utils.checks import non_negative, read_only, row_weights
 from gaugekit._utils.types import FloatArray, IntArray, Sequences
-from gaugekit.core.abilities import layout_of
+from gaugekit.core.abilities import find_layout, layout_of
 from gaugekit.core.embedding import Embedding
 from gaugekit.core.projection import Projection
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
 from gaugekit.errors import Argument, IncompatibleEmbeddingError, InvalidInputError
-from gaugekit.gauges.regression import (
-    regression_projection,
-)
+from gaugekit.gauges.grouped import GroupedProjection
+from gaugekit.gauges.regression import regression_projection
 from gaugekit.sequences.space import SequenceSpace
 
 
@@ -68,6 +67,10 @@ class Library:
         np.add.at(table, tuple(self.codes[:, list(sites)].T), self.weights)
         return table
 
+    def support(self) -> tuple[IntArray, FloatArray]:
+        """Return `codes` and `weights`."""
+        return self.codes, self.weights
+
     def frequencies(self, embedding: Embedding) -> FloatArray:
         """Return the probability of each of the embedding's patterns."""
         return self._patterns(embedding).counts(self.codes, self.weights)
@@ -106,6 +109,9 @@ class Library:
 
     def projection(self, embedding: Embedding) -> Projection:
         """Return the projection onto the gauge in which tables average to 0 in the library."""
+        if find_layout(embedding) is None:
+            p = self.distribution(embedding.space)
+            return GroupedProjection(embedding, np.inf, p, self.projection, self.smoothing)
         return regression_projection(embedding, self, self.smoothing)
 
     def recipe(self) -> tuple[str, dict[str, object]]:

@@ -70,7 +70,9 @@ class Measurements:
                 + ", ".join(f"{role} from {name!r}" for role, name in self.columns.items()),
                 *(f"Skipped {plural(n, 'row')} with {why}" for why, n in self.skipped.items()),
                 *self.notes,
-                f"Sites: {len(at)}, from position {at[0]} to {at[-1]}, with "
+                f"Lengths: {self.space.lengths[0]} to {len(at)}, with {sizes[0]} characters"
+                if self.space.ragged
+                else f"Sites: {len(at)}, from position {at[0]} to {at[-1]}, with "
                 f"{' to '.join(map(str, sizes))} characters each",
             ]
         )
@@ -93,6 +95,7 @@ def read_measurements(
     positions: Iterable[Position] | None = None,
     alphabet: str | None = None,
     sheet: str | None = None,
+    any_length: bool = False,
 ) -> Measurements:
     """Read a CSV, TSV, xlsx or Parquet table, perhaps zipped, also ProteinGym, MaveDB or DiMSum.
 
@@ -130,6 +133,9 @@ def read_measurements(
         By default each site has the characters seen there.
     sheet
         The sheet of a workbook that has several.
+    any_length
+        Whether to keep sequences of every length, in a space of several. By default only those of
+        the commonest length are kept.
 
     Returns
     -------
@@ -166,7 +172,9 @@ def read_measurements(
         taken = {j for own in used.values() for j in own}
         wild_type = wild_type and wild_type.strip().upper()
         try:
-            variants = read_variants(table, used["sequences"], wild_type, first_position, alphabet)
+            variants = read_variants(
+                table, used["sequences"], wild_type, first_position, alphabet, any_length
+            )
         except Conflict as conflict:
             conditions.refuse_backgrounds(table, taken, conflict.rows)
             raise
@@ -312,9 +320,11 @@ def _space(
 
     seen = np.zeros((letters.shape[1], 256), bool)
     run_split(partial(mark_letters, letters, seen), len(letters), letters.size)
+    shortest = len(seen) - np.count_nonzero(seen[:, 0])
+    seen[:, 0] = False  # the padding
     digits = chr(letters[0, 0]).isdecimal()
     if wild_type:
-        seen[range(len(seen)), letters_of(wild_type)] = True
+        seen[range(len(wild_type)), letters_of(wild_type)] = True
     for c in map(chr, np.flatnonzero(seen.any(axis=0))):
         if not (c in alphabet if alphabet else c.isdecimal() if digits else is_letters(c)):
             rows = np.flatnonzero((letters == ord(c)).any(axis=1))
@@ -324,5 +334,8 @@ def _space(
                 place, text = where(rows[0]), letters[rows[0]].tobytes().decode()
             remedy = f" or the alphabet {alphabet!r}" if alphabet else ""
             raise InvalidInputError(place, f" has {c!r} in {brief(text)}; correct it{remedy}.")
+    if shortest < len(seen):
+        alphabet = alphabet or bytes(np.flatnonzero(seen.any(axis=0)).tolist()).decode()
+        return SequenceSpace(alphabet, range(shortest, len(seen) + 1), positions=positions)
     own = (bytes(np.flatnonzero(site).tolist()).decode() for site in seen)
     return SequenceSpace.per_site([alphabet] * len(seen) if alphabet else own, positions)

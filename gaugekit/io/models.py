@@ -12,10 +12,12 @@ import pandas as pd
 
 from gaugekit._utils.files import MAX_TEXT, PathLike, about, plain_text, suffix, unpacked
 from gaugekit._utils.types import FloatArray, Indices, Position
+from gaugekit.core.embedding import Embedding, require_embedding
 from gaugekit.errors import InvalidInputError
 from gaugekit.io import matrices
 from gaugekit.io.cells import key, position, unguarded
 from gaugekit.io.columns import SITES
+from gaugekit.io.features import embedding_of, in_order
 from gaugekit.io.foreign import refuse_foreign
 from gaugekit.io.grid import table_of
 from gaugekit.io.motifs import MOTIF, read_motif
@@ -31,7 +33,13 @@ _MAX_PLMC = 2**34  # bytes: 3,000 sites of protein
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet", ".pq")
 
 
-def read_model(path: PathLike, *, alphabet: str | None = None, sheet: str | None = None) -> Model:
+def read_model(
+    path: PathLike,
+    *,
+    alphabet: str | None = None,
+    sheet: str | None = None,
+    embedding: Embedding | None = None,
+) -> Model:
     """Read a native ``.npz``, a parameter table, plmc's or a DCA tool's model, a matrix or a motif.
 
     Parameters
@@ -42,6 +50,8 @@ def read_model(path: PathLike, *, alphabet: str | None = None, sheet: str | None
         The letters of a Potts model whose file only numbers its states.
     sheet
         The sheet of a workbook that has several.
+    embedding
+        The features of a table that only names them.
 
     Returns
     -------
@@ -60,9 +70,13 @@ def read_model(path: PathLike, *, alphabet: str | None = None, sheet: str | None
                 return read_dca(plain_text(content), alphabet)
             if MOTIF.search(head):
                 return read_motif(plain_text(content))
-        table = table_of(kind, content, ["order", "value", "position_1", *SITES], sheet)
+        table = table_of(kind, content, ["order", "value", "position_1", "feature", *SITES], sheet)
         if table.find("position_1") is not None:
             return _parameter_table(table)
+        if table.find("feature") is not None:
+            embedding = embedding_of(table) if embedding is None else require_embedding(embedding)
+            values, phenotypes = _values(table)
+            return Model(embedding, in_order(table, values, embedding), phenotypes)
         if matrices.is_matrix(table) or matrices.names_sites(table):
             return matrices.read_matrix(table)
         raise InvalidInputError(

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from reprlib import repr as brief
+from typing import Final
 
 import numpy as np
 import pyarrow.compute as pc
@@ -19,6 +20,8 @@ from gaugekit.io.cells import MISSING, TOTALS, position
 from gaugekit.io.mutations import Mutations, letters_of, mutated, read_mutations, told_wild_type
 from gaugekit.io.notation import NOTATIONS, is_letters
 from gaugekit.io.table import Cells, Table, among, mask
+
+PADDING: Final = "\0"
 
 
 @dataclass
@@ -35,7 +38,8 @@ class Variants:
 def strings(letters: Letters) -> list[str]:
     lines = np.full((len(letters), letters.shape[1] + 1), ord("\n"), np.uint8)
     lines[:, :-1] = letters
-    return str(lines.reshape(-1)[:-1].data, "ascii").split("\n")
+    text = str(lines.reshape(-1)[:-1].data, "ascii")
+    return (text if letters[:, -1].all() else text.replace(PADDING, "")).split("\n")
 
 
 def _bytes(cells: Cells) -> Letters:
@@ -61,7 +65,12 @@ def joined(table: Table, used: list[int]) -> Cells:
 
 
 def read_variants(
-    table: Table, used: list[int], wild_type: str | None, first: int | None, alphabet: str | None
+    table: Table,
+    used: list[int],
+    wild_type: str | None,
+    first: int | None,
+    alphabet: str | None,
+    any_length: bool = False,
 ) -> Variants:
     """Return the variants in the columns `used`."""
     cells = joined(table, used)
@@ -69,8 +78,11 @@ def read_variants(
         return _of_mutations(table, table_mutations(table, used, cells), wild_type, first)
     if len(used) == 1 and not alphabet and not columns.holds_sequences(table, used[0]):
         raise neither(table, used[0])
-    found = _of_sequences(table, used, cells, alphabet)
+    found = _of_sequences(table, used, cells, alphabet, any_length)
     length = found.letters.shape[1]
+    if any_length:
+        found.positions, found.wild_type = range(first or 0, (first or 0) + length), wild_type
+        return found
     if wild_type is not None and len(wild_type) != length:
         raise InvalidInputError(
             Argument("wild_type"), f" has length {len(wild_type)}; give one of length {length}."
@@ -169,7 +181,9 @@ def padded(cells: Cells, length: int) -> Cells:
     return pc.if_else(binary, pc.ascii_lpad(cells, length, "0"), cells)
 
 
-def _of_sequences(table: Table, used: list[int], cells: Cells, alphabet: str | None) -> Variants:
+def _of_sequences(
+    table: Table, used: list[int], cells: Cells, alphabet: str | None, any_length: bool
+) -> Variants:
     highest, notes = _bytes(cells).max(initial=0), []
     lengths = (pc.utf8_length if highest > 127 else pc.binary_length)(cells).to_numpy()
     short = np.flatnonzero(lengths <= 5)
@@ -183,11 +197,16 @@ def _of_sequences(table: Table, used: list[int], cells: Cells, alphabet: str | N
             lengths = pc.utf8_length(cells).to_numpy()
     counts = np.bincount(lengths[lengths > 0 if markers.all() else ~markers], minlength=1)
     length = int(counts.argmax())
-    if 2 * counts[length] <= counts.sum():
+    if any_length:
+        length, markers = len(counts) - 1, markers | (lengths == 0)
+        require_memory(3 * len(cells) * length, "Its sequences", "use fewer rows")
+        cells = pc.utf8_rpad(cells, length, PADDING)
+        lengths = pc.utf8_length(cells).to_numpy()
+    elif 2 * counts[length] <= counts.sum():
         raise InvalidInputError(
             f"the sequences in {table.names[used[0]]!r} have no common length: the commonest, "
-            f"{length}, is in {counts[length]:,} of {counts.sum():,} rows. Align them, or choose "
-            "another column."
+            f"{length}, is in {counts[length]:,} of {counts.sum():,} rows. Align them, choose "
+            "another column, or use a model that takes any length, such as kmers."
         )
     whole = lengths == length
     kept = cells if whole.all() else pc.if_else(whole, cells, cells[int(whole.argmax())])
@@ -201,7 +220,8 @@ def _of_sequences(table: Table, used: list[int], cells: Cells, alphabet: str | N
         # "NA" is a peptide among others with N and A, and in their case. Else it marks a gap.
         others = kept.take(np.flatnonzero(whole & ~markers)[:100_000]).to_pylist()
         own = set(alphabet or "".join(others)) or set("NA")
-        markers[doubtful] = [not set(text) <= own for text in kept.take(doubtful).to_pylist()]
+        texts = [text.rstrip(PADDING) for text in kept.take(doubtful).to_pylist()]
+        markers[doubtful] = [not (text and set(text) <= own) for text in texts]
     skipped = {"no sequence": markers, f"a length other than {length}": ~whole & ~markers}
     return Variants(letters, range(length), None, skipped, notes)
 

@@ -15,7 +15,7 @@ from gaugekit.analysis.subject import model_of
 from gaugekit.errors import Argument, InvalidInputError, TooLargeError
 from gaugekit.fitting.result import Fit
 from gaugekit.io.cells import guarded, is_formula
-from gaugekit.models.frames import with_every_site
+from gaugekit.io.features import whole_frame
 from gaugekit.models.model import Model
 
 KINDS: Final = (".csv", ".tsv", ".xlsx", ".parquet")
@@ -43,7 +43,7 @@ def write_table(table: Model[Value] | Fit[Value] | pd.DataFrame, path: PathLike)
     if isinstance(table, pd.DataFrame):
         frame = table
     else:
-        frame = with_every_site(table.to_frame(), model_of(table).embedding)
+        frame = whole_frame(table.to_frame(), model_of(table).embedding)
     with replacing(path) as file:
         if str(path).lower().endswith(".gz"):
             with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:

@@ -10,11 +10,9 @@ from scipy.linalg.lapack import dgetrf, dgetrs
 from scipy.sparse.linalg import splu
 
 from gaugekit._utils.checks import require_memory
-from gaugekit._utils.matrices import as_rows, diagonal, times
+from gaugekit._utils.matrices import diagonal, stored, times
 from gaugekit._utils.types import Columns, FloatArray, Rows
 from gaugekit.linalg.result import column_norms
-
-_DENSE = 0.1  # the share of nonzero entries from which BLAS is faster
 
 
 class Oblique:
@@ -25,8 +23,8 @@ class Oblique:
 
     def __init__(self, U: Columns, V: Rows, scale: FloatArray) -> None:
         self.scale = scale
-        self.U = _stored(U @ _inverse_sizes(U, scale))
-        self.V = _stored(_inverse_sizes(V.T, 1 / scale) @ V)
+        self.U = stored(U @ _inverse_sizes(U, scale))
+        self.V = stored(_inverse_sizes(V.T, 1 / scale) @ V)
 
     @cached_property
     def _solve(self) -> Callable[[FloatArray, bool], FloatArray]:
@@ -41,7 +39,7 @@ class Oblique:
         )
         if not n:
             return lambda b, _: b
-        core = _stored(self.V @ self.U)
+        core = stored(self.V @ self.U)
         if isinstance(core, np.ndarray):
             lu, pivots, _ = dgetrf(core)
             # A copy of the pivots, which the wrapper changes while it runs, keeps threads apart.
@@ -84,10 +82,3 @@ def _inverse_sizes(columns: Columns, scale: FloatArray) -> Rows:
     sizes = column_norms(columns, scale)
     # Powers of two change no digit.
     return diagonal(np.ldexp(1.0, -np.frexp(sizes)[1]))
-
-
-def _stored(matrix: object) -> Rows | FloatArray:
-    if isinstance(matrix, np.ndarray):
-        return matrix
-    rows = as_rows(matrix)
-    return rows.toarray() if rows.nnz > _DENSE * rows.shape[0] * rows.shape[1] else rows

@@ -9,9 +9,11 @@ import numpy as np
 from gaugekit._utils.checks import count, require_extra, require_memory
 from gaugekit._utils.deferred import pd
 from gaugekit._utils.types import BoolArray, FloatArray
-from gaugekit.core.abilities import feature_name, feature_orders, find_layout
+from gaugekit.core.abilities import feature_orders, find_layout
 from gaugekit.core.embedding import Embedding
 from gaugekit.core.layout import Layout
+from gaugekit.embeddings.groups import pooled_groups
+from gaugekit.embeddings.names import feature_names
 from gaugekit.embeddings.patterns.tables import TableLayout
 from gaugekit.sequences.hierarchy import Hierarchy
 
@@ -27,9 +29,12 @@ def parameter_frame(
     if (layout := find_layout(embedding)) is not None:
         columns = _pattern_columns(layout)
     else:
-        columns = {"feature": [feature_name(embedding, i) for i in range(embedding.n_features)]}
+        columns = {"feature": feature_names(embedding)}
         if (orders := feature_orders(embedding)) is not None:
             columns["order"] = orders
+        numbers, labels, _ = pooled_groups(embedding)
+        if orders is not None or len(labels) > 1:
+            columns["group"] = np.array(labels, object)[numbers]
     return pd.DataFrame(columns | value_columns(values, phenotypes), copy=False)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Generic, TypeAlias, cast
 
 import numpy as np
@@ -10,12 +11,16 @@ from numpy.typing import ArrayLike
 
 from gaugekit._utils.checks import parameters, read_only, require_finite, require_memory
 from gaugekit._utils.deferred import pd
+from gaugekit._utils.matrices import times
 from gaugekit._utils.types import FloatArray, IntArray, Pattern, Position, Sequences, Value
-from gaugekit.core.abilities import layout_of, predict
+from gaugekit.core.abilities import find_layout, layout_of, predict
 from gaugekit.core.embedding import Embedding, offers, require_embedding
 from gaugekit.core.projection import Gauge, projection_of
 from gaugekit.core.protocols import Link
-from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
+from gaugekit.embeddings.lift import lift_of
+from gaugekit.embeddings.names import feature_indices
+from gaugekit.embeddings.patterns.embedding import OneHotEmbedding, pattern_name
+from gaugekit.embeddings.patterns.faces import places_in
 from gaugekit.embeddings.patterns.tables import TableLayout
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.models.frames import parameter_frame
@@ -146,22 +151,43 @@ class Model(Generic[Value]):
         each = zip(cast("tuple[Link, ...]", link), f.T, strict=True)
         return np.stack([own.value(column) for own, column in each], axis=1)
 
-    def coefficient(self, pattern: Pattern) -> Value:
+    def coefficient(self, pattern: Pattern | str) -> Value:
         """Return one parameter.
 
         Parameters
         ----------
         pattern
-            ``{position: character}``. The constant's is ``{}``.
+            ``{position: character}``, or a feature's name. The constant's pattern is ``{}``.
 
         Returns
         -------
         float or ndarray
-            It is 0 for a pattern that the model has no parameter for.
+            It is 0 for a pattern that a pattern model has no parameter for.
         """
-        codes = layout_of(self._embedding, "coefficient").space.encode_pattern(pattern)
-        table = self.table(*(self.space.positions[site] for site in codes))
-        return cast(Value, as_value(table[tuple(codes.values())]))
+        if not isinstance(pattern, str):
+            codes = self.space.encode_pattern(pattern)
+            if find_layout(self._embedding) is not None:
+                table = self.table(*(self.space.positions[site] for site in codes))
+                return cast(Value, as_value(table[tuple(codes.values())]))
+            pattern = pattern_name(self.space, codes)
+        [index] = feature_indices(self._embedding, [pattern], "pattern")
+        return cast(Value, as_value(self._theta[index]))
+
+    def expand(self) -> Model[Value]:
+        """Return the same function as a model with one parameter per pattern.
+
+        The features need `depends_on`, or a small space. The result is in this model's gauge if
+        that suits patterns too, as the (λ, p) gauges do, and else has none.
+
+        Returns
+        -------
+        Model
+        """
+        model = expanded(self, "expand")
+        if model is not self and self._gauge is not None:
+            with suppress(InvalidInputError):  # the gauge was made for these features
+                return model.fix(self._gauge)
+        return model
 
     def table(self, *positions: Position) -> FloatArray:
         """Return one orbit's parameters.
@@ -241,28 +267,23 @@ class Model(Generic[Value]):
         """Copy the parameters to a model on `hierarchy`, and say which were copied."""
         old, new = layout_of(self._embedding, "restrict"), TableLayout(hierarchy)
         theta = np.zeros((new.size, *self._theta.shape[1:]), self._theta.dtype)
-        moved = []
-        for order, orbits in enumerate(hierarchy.levels[: old.hierarchy.order + 1]):
-            found = old.hierarchy.find(orbits)
-            shared = np.flatnonzero(found >= 0)
-            groups = zip(new.tables(order, shared), old.tables(order, found[shared]), strict=True)
-            for (_, target), (_, source) in groups:
-                theta[target] = self._theta[source]
-                moved.append(source.ravel())
+        places = places_in(old, new)
+        moved = places[places >= 0]
+        theta[places >= 0] = self._theta[moved]
         embedding, gauge = OneHotEmbedding(new, "hierarchical"), self._gauge
         try:
             if gauge is not None and not gauge.projection(embedding).contains(theta):
                 gauge = None
         except InvalidInputError:  # the gauge was made for the old embedding
             gauge = None
-        return adopt(embedding, theta, gauge, self._phenotypes, self._link), np.concatenate(moved)
+        return adopt(embedding, theta, gauge, self._phenotypes, self._link), moved
 
     def to_frame(self) -> pd.DataFrame:
         """Return a row per parameter, in the order of θ. This needs pandas.
 
         The columns are ``order, position_1, character_1, …, value``. For an embedding without
-        patterns they are ``feature, value``. A batch has ``value_0``, ``value_1`` and so on,
-        or its phenotypes' names after ``value_``.
+        patterns they are ``feature, order, group, value``. A batch has ``value_0``, ``value_1`` and
+        so on, or its phenotypes' names after ``value_``.
         """
         return parameter_frame(self._embedding, {"value": self._theta}, self._phenotypes)
 
@@ -288,6 +309,15 @@ def adopt(
     model._embedding, model._theta, model._gauge = embedding, read_only(theta), gauge
     model._phenotypes, model._link = phenotypes, link
     return model
+
+
+def expanded(model: Model[Value], needed_by: str) -> Model[Value]:
+    """Return a pattern model itself, and any other as patterns in no gauge."""
+    if find_layout(model.embedding) is not None:
+        return model
+    layout, T = lift_of(model.embedding, needed_by)
+    theta = np.ascontiguousarray(times(T, model.theta), model.theta.dtype)
+    return adopt(layout.embedding(), theta, None, model.phenotypes, model.link)
 
 
 def checked_phenotypes(

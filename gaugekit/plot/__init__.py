@@ -3,12 +3,14 @@
 Each function draws on `ax`, or on a new figure, and returns the axes. It takes a `Model` and shows
 its parameters in the gauge that it is in; a batch is shown by its mean. Given a `Fit` instead, it
 also marks the parameters that the data do not determine, and averages over the measured sequences.
+The plots of sites first write any other features as patterns.
 """
 
 from gaugekit._utils.checks import require_extra
 
 require_extra("matplotlib", "plot")
 
+from gaugekit.plot.bars import features, groups
 from gaugekit.plot.curves import comparison, link
 from gaugekit.plot.heatmaps import additive, couplings, gauges, pairwise
 from gaugekit.plot.report import write_report
@@ -19,7 +21,9 @@ __all__ = [
     "along_eta",
     "comparison",
     "couplings",
+    "features",
     "gauges",
+    "groups",
     "hasse",
     "link",
     "logo",

@@ -8,13 +8,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
+from gaugekit._utils.matrices import times
 from gaugekit._utils.types import BoolArray, FloatArray
 from gaugekit.analysis.effects import reference_sequence, shown_parameters
 from gaugekit.analysis.subject import AnySubject, Over, model_of, resolve
 from gaugekit.core import averages
-from gaugekit.core.abilities import layout_of
+from gaugekit.core.abilities import find_layout
+from gaugekit.embeddings.lift import lift_of
 from gaugekit.embeddings.patterns.tables import up_to_order
 from gaugekit.fitting.result import Fit
+from gaugekit.gauges.averaging import AveragingGauge
 from gaugekit.models.model import Model, adopt
 from gaugekit.sequences.distribution import Distribution
 
@@ -29,12 +32,27 @@ UNSEEN = 2.0  # and no measured sequence even has its pattern
 def split(subject: AnySubject) -> tuple[Model, Model]:
     """Return one model, and another whose parameters are its doubts: 0, `OPEN` or `UNSEEN`."""
     model: Model = model_of(subject)  # type: ignore[arg-type]
-    layout_of(model.embedding, "A plot")
     doubts: FloatArray = np.broadcast_to(0.0, len(model.theta))
-    if isinstance(subject, Fit):
+    if find_layout(model.embedding) is None:
+        model, doubts = _as_patterns(subject, model)
+    elif isinstance(subject, Fit):
         doubts = np.where(subject.determined, 0.0, np.where(subject.seen, OPEN, UNSEEN))
     shown: Model = adopt(model.embedding, shown_parameters(model), model.gauge)
     return shown, adopt(model.embedding, doubts, None)
+
+
+def _as_patterns(subject: AnySubject, model: Model) -> tuple[Model, FloatArray]:
+    """Return other features' function as patterns, in their gauge or else the zero-sum one."""
+    lift = lift_of(model.embedding, "A plot of sites")
+    if (patterns := model.expand()).gauge is None:
+        patterns = patterns.fix(AveragingGauge(model.space.distribution()))
+    assert patterns.gauge is not None
+    if not isinstance(subject, Fit):
+        return patterns, np.zeros(len(patterns.theta))
+    vectors = subject._data.openness.directions().vectors
+    moved = patterns.gauge.projection(patterns.embedding).fix(times(lift.T, vectors))
+    size = times(abs(lift.T), np.abs(vectors)).max()
+    return patterns, OPEN * (np.abs(moved).max(axis=1) > 1e-6 * size)
 
 
 def characters(model: Model) -> list[str]:

@@ -100,7 +100,7 @@ def additive(model: AnySubject, *, outside: bool = True, ax: Axes | None = None)
     Parameters
     ----------
     model
-        A `Model` or a `Fit` with one parameter per pattern.
+        A `Model` or a `Fit`.
     outside
         Whether to show the characters that the gauge's p excludes.
     ax
@@ -122,7 +122,7 @@ def gauges(model: AnySubject, gauges: Mapping[str, Gauge], *, outside: bool = Fa
     Parameters
     ----------
     model
-        A `Model` or a `Fit` with one parameter per pattern.
+        A `Model` or a `Fit`.
     gauges
         ``{title: gauge}``.
     outside
@@ -162,7 +162,7 @@ def pairwise(model: AnySubject, *positions: Position, ax: Axes | None = None) ->
     Parameters
     ----------
     model
-        A `Model` or a `Fit` with one parameter per pattern.
+        A `Model` or a `Fit`.
     *positions
         Two for one table, or more for all among them. By default all.
     ax
@@ -228,7 +228,7 @@ def couplings(model: AnySubject, p: Over = None, *, ax: Axes | None = None) -> A
     Parameters
     ----------
     model
-        A `Model` or a `Fit` with one parameter per pattern.
+        A `Model` or a `Fit`.
     p
         What to average over, as in `variance_components`.
     ax

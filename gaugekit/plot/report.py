@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import io
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from html import escape
 from itertools import chain
 from typing import cast
@@ -17,16 +18,18 @@ from gaugekit._utils.checks import parameters, plural
 from gaugekit._utils.deferred import pd
 from gaugekit._utils.files import PathLike, replacing
 from gaugekit._utils.types import FloatArray
-from gaugekit.analysis.effects import largest_parameters
+from gaugekit.analysis.effects import largest_by_group, largest_parameters
 from gaugekit.analysis.subject import AnySubject, model_of
 from gaugekit.core import averages
 from gaugekit.core.abilities import feature_name, feature_orders, find_layout, layout_of
 from gaugekit.core.embedding import Embedding
 from gaugekit.core.projection import Gauge
+from gaugekit.embeddings.lift import find_lift
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
+from gaugekit.errors import IncompatibleEmbeddingError, TooLargeError
 from gaugekit.fitting.result import Fit
 from gaugekit.models.model import Model, adopt
-from gaugekit.plot import curves, heatmaps, summaries
+from gaugekit.plot import bars, curves, heatmaps, summaries
 from gaugekit.plot.common import UNSEEN, by_site, characters, in_region, split, wild_type
 
 _STYLE = """
@@ -115,7 +118,7 @@ def _sections(
 ) -> str:
     patterns = find_layout(model_of(subject).embedding) is not None  # type: ignore[misc]
     drawn = chain(
-        _pictures(subject, gauges) if patterns else [],
+        _pictures(subject, gauges) if patterns else _group_pictures(subject),
         _fit_pictures(subject) if isinstance(subject, Fit) else [],
     )
     figures = "".join(_figure(*one) for one in drawn)
@@ -137,14 +140,27 @@ def _pictures(
     if max(map(len, characters(model))) == 1 and in_region(model).sum() <= 400:
         yield "Logo", summaries.logo(subject)
     if order > 1:
-        over = "the measured sequences" if isinstance(subject, Fit) else "all sequences"
-        if averages.gauge_distribution(model.gauge, space) is not None:
-            over = "the gauge's distribution"
-        yield f"Variance by order, over {over}", summaries.variance(subject)
+        yield f"Variance by order, over {_averaged_over(subject)}", summaries.variance(subject)
         yield "Variance of each pair of sites", heatmaps.couplings(subject)
         varied = [at for at, size in zip(space.positions, space.sizes, strict=True) if size > 1]
         if len(varied) > 1 and space.sizes[space.sizes > 1].sum() <= 200:
             yield "Pair interactions", heatmaps.pairwise(subject, *varied)
+
+
+def _group_pictures(subject: AnySubject) -> Iterator[tuple[str, Axes]]:
+    embedding = model_of(subject).embedding  # type: ignore[misc]
+    yield "The largest parameters of each group", bars.features(subject)
+    with suppress(IncompatibleEmbeddingError, TooLargeError):  # the rest of the page still stands
+        yield f"Variance by group, over {_averaged_over(subject)}", bars.groups(subject)
+    if embedding.space.length > 1 and find_lift(embedding) is not None:
+        yield "Single-site effects of all the features together", heatmaps.additive(subject)
+
+
+def _averaged_over(subject: AnySubject) -> str:
+    model: Model = model_of(subject)  # type: ignore[arg-type]
+    if averages.gauge_distribution(model.gauge, model.space) is not None:
+        return "the gauge's distribution"
+    return "the measured sequences" if isinstance(subject, Fit) else "all sequences"
 
 
 def _fit_pictures(fit: Fit[float] | Fit[FloatArray]) -> Iterator[tuple[str, Axes]]:
@@ -195,11 +211,15 @@ def _figure(caption: str, ax: Axes) -> str:
 
 
 def _effects(subject: AnySubject, errors: FloatArray | None) -> str:
-    """Return a table for each order, or one for features that have none."""
+    """Return a table for each order of patterns, or for each group of other features."""
     model: Model = model_of(subject)  # type: ignore[arg-type]
-    orders, tables = feature_orders(model.embedding), []
-    for order in [None] if orders is None else range(1, orders.max() + 1):
-        top = largest_parameters(subject, 20 if orders is None else 12, order)  # type: ignore[misc]
+    if (layout := find_layout(model.embedding)) is None:
+        tops = largest_by_group(subject, 12)  # type: ignore[misc]
+    else:
+        orders = range(1, layout.hierarchy.order + 1)
+        tops = {f"Order {k}": largest_parameters(subject, 12, k) for k in orders}  # type: ignore[misc]
+    tables = []
+    for title, top in tops.items():
         columns = {
             "Parameter": [_name(model.embedding, i) for i in top],
             "Value": [f"{model.theta[i].mean():+.3g}" for i in top],
@@ -211,7 +231,7 @@ def _effects(subject: AnySubject, errors: FloatArray | None) -> str:
         if isinstance(subject, Fit):
             columns["Determined"] = ["yes" if subject.determined[i] else "no" for i in top]
         rows = [_row("td", cells) for cells in zip(*columns.values(), strict=True)]
-        caption = f"<caption>Order {order}</caption>" if order else ""
+        caption = f"<caption>{escape(title)}</caption>"
         if rows:
             tables.append(f"<table>{caption}{_row('th', columns)}{''.join(rows)}</table>")
     return "".join(tables) or "<p>There are none.</p>"

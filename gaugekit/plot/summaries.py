@@ -15,6 +15,7 @@ from gaugekit.analysis.variance import variance_components
 from gaugekit.core.abilities import layout_of
 from gaugekit.errors import Argument, IncompatibleEmbeddingError, InvalidInputError, TooLargeError
 from gaugekit.fitting.result import Fit
+from gaugekit.gauges.averaging import AveragingGauge
 from gaugekit.gauges.product import ProductGauge
 from gaugekit.plot.common import (
     BLUE,
@@ -41,7 +42,7 @@ def logo(model: AnySubject, *, outside: bool = False, ax: Axes | None = None) ->
     Parameters
     ----------
     model
-        A `Model` or a `Fit` with one parameter per pattern.
+        A `Model` or a `Fit`.
     outside
         Whether to show the characters that the gauge's p excludes, which would swamp the rest.
     ax
@@ -86,7 +87,7 @@ def variance(model: AnySubject, p: Over = None, *, ax: Axes | None = None) -> Ax
     Parameters
     ----------
     model
-        A `Model` or a `Fit` with one parameter per pattern.
+        A `Model` or a `Fit`.
     p
         What to average over, as in `variance_components`.
     ax
@@ -96,7 +97,6 @@ def variance(model: AnySubject, p: Over = None, *, ax: Axes | None = None) -> Ax
     -------
     Axes
     """
-    split(model)
     by_order = variance_components(model, p).by_order[1:]  # type: ignore[misc]
     shares = by_order if by_order.ndim == 2 else by_order[:, None]
     means, orders = shares.mean(axis=1), np.arange(1, len(shares) + 1)
@@ -137,7 +137,11 @@ def measured(
         raise InvalidInputError(
             Argument("fit"), f" is {fit!r}; give a Fit, which has the measurements."
         )
-    x = fit.fitted if order is None else fit.model.truncate(order).response(fit.library.codes)
+    x = (
+        fit.fitted
+        if order is None
+        else fit.model.expand().truncate(order).response(fit.library.codes)
+    )
     if x.ndim > fit.measured.ndim:
         x = x @ np.arange(x.shape[1])  # the mean bin
     x, y, ax = x.ravel(), fit.measured.ravel(), axes(ax, 4.4, 3.8)
@@ -165,7 +169,7 @@ def along_eta(
     Parameters
     ----------
     model
-        A `Model` or a `Fit` with one parameter per pattern.
+        A `Model` or a `Fit`.
     patterns
         By default the constant and the six strongest effects.
     p
@@ -186,7 +190,7 @@ def along_eta(
     lams = [*(etas[:-1] / (1 - etas[:-1])), np.inf]
     gauges = [ProductGauge.parametric(shown.space, lam, over) for lam in lams]
     values = [list(map(shown.fix(gauge).coefficient, chosen)) for gauge in gauges]
-    undecided = split(model.fix(gauges[-1]))[1]
+    undecided = split(model.fix(AveragingGauge(over)))[1]
     ax = axes(ax, 6.5, 3.5)
     ax.axhline(0, color="0.8", linewidth=0.8)
     for i, (pattern, curve) in enumerate(zip(chosen, np.transpose(values), strict=True)):

@@ -189,6 +189,27 @@ class Hierarchy:
             refuse(*edge, [0] * len(edge[1]))
         return cls.up_to_order(space, space.length).without(_named(space, u) for u in zero)
 
+    def union(self, *others: Hierarchy) -> Hierarchy:
+        """Return the hierarchy with the orbits of this one and of `others`, on the same space.
+
+        Parameters
+        ----------
+        *others
+            Hierarchies.
+
+        Returns
+        -------
+        Hierarchy
+        """
+        if not others:
+            return self
+        each = [own.levels for own in (self, *others)]
+        joined = (
+            np.concatenate([levels[k] for levels in each if k < len(levels)])
+            for k in range(1, max(map(len, each)))
+        )
+        return self._closed(self.space, [self.levels[0], *map(_sorted_distinct, joined)])
+
     def without(self, orbits: Iterable[Iterable[Position]]) -> Hierarchy:
         """Return the hierarchy that is left when `orbits` and all above them are set to zero.
 

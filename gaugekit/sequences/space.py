@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
+from itertools import islice
 from numbers import Integral
 from operator import length_hint
 from reprlib import repr as brief
@@ -31,9 +32,10 @@ from gaugekit._utils.types import (
     Position,
     Sequences,
 )
-from gaugekit.errors import Argument, InvalidInputError, TooLargeError
+from gaugekit.errors import Argument, IncompatibleEmbeddingError, InvalidInputError, TooLargeError
 from gaugekit.sequences.distribution import Distribution, DistributionLike, label_order
 from gaugekit.sequences.encoding import Encoder, describe
+from gaugekit.sequences.lengths import END, PaddingEncoder, padded, with_ends
 
 DNA: Final = "ACGT"
 RNA: Final = "ACGU"
@@ -49,7 +51,8 @@ class SequenceSpace:
     alphabet
         A string, or a list of tokens such as codons. It keeps the order given.
     length
-        The number of sites.
+        The number of sites, or several such as ``range(4, 21)``. L is then the largest, and an
+        encoded sequence is padded with one more character, "".
     positions
         The sites' labels, integers or strings. By default 0 … L−1.
 
@@ -65,18 +68,23 @@ class SequenceSpace:
     """The label of each site."""
     sizes: IntArray
     """The number of characters at each site."""
+    lengths: tuple[int, ...]
+    """The lengths that a sequence may have, ascending."""
 
     def __init__(
         self,
         alphabet: Alphabet,
-        length: int | None = None,
+        length: int | Iterable[int] | None = None,
         *,
         positions: Iterable[Position] | None = None,
     ) -> None:
         if length is None and positions is None:
             raise InvalidInputError("The space has no sites; give length= or positions=.")
-        labels = _labels(positions, None if length is None else whole_number(length, "length", 1))
-        self._set_sites((_tokens(alphabet),) * len(labels), labels)
+        lengths, tokens = _lengths(length), _tokens(alphabet)
+        labels = _labels(positions, max(lengths, default=None))
+        always = min(lengths, default=len(labels))
+        self._set_sites((tokens,) * always + ((*tokens, END),) * (len(labels) - always), labels)
+        self.lengths = lengths or self.lengths
 
     @classmethod
     def per_site(
@@ -104,7 +112,7 @@ class SequenceSpace:
     def _set_sites(
         self, alphabets: tuple[tuple[str, ...], ...], positions: tuple[Position, ...]
     ) -> None:
-        self.alphabets, self.positions = alphabets, positions
+        self.alphabets, self.positions, self.lengths = alphabets, positions, (len(positions),)
         self.sizes = np.fromiter(map(len, alphabets), np.int64, len(alphabets))
         self._sites = {position: site for site, position in enumerate(positions)}
 
@@ -114,8 +122,25 @@ class SequenceSpace:
         return len(self.positions)
 
     @property
+    def ragged(self) -> bool:
+        """Whether its sequences have several lengths."""
+        return len(self.lengths) > 1
+
+    def at_length(self, length: int) -> SequenceSpace:
+        """Return the space of its sequences that have one of its `lengths`."""
+        if length not in self.lengths:
+            raise InvalidInputError(
+                Argument("length"), f" is {length!r}; give one of {brief(self.lengths)}."
+            )
+        if not self.ragged:
+            return self
+        return SequenceSpace(self.alphabets[0], positions=self.positions[:length])
+
+    @property
     def n_sequences(self) -> int:
         """N, the number of sequences."""
+        if self.ragged:
+            return sum(int(self.sizes[0]) ** n for n in self.lengths)
         return math.prod(size**n for size, n in Counter(self.sizes.tolist()).items())
 
     def site(self, position: Position) -> int:
@@ -159,6 +184,8 @@ class SequenceSpace:
 
     @cached_property
     def _encoder(self) -> Encoder:
+        if self.ragged:
+            return PaddingEncoder(self.positions, self.alphabets, self.lengths)
         return Encoder(self.positions, self.alphabets)
 
     def encode(self, sequences: Sequences) -> IntArray:
@@ -197,6 +224,9 @@ class SequenceSpace:
         """Return every sequence, encoded, with the last site changing fastest."""
         n = self.n_sequences
         require_memory(8 * n * self.length, f"A list of {count(n)} sequences", "use fewer sites")
+        if self.ragged:
+            each = (self.at_length(own).enumerate() for own in self.lengths)
+            return np.vstack([padded(own, self.sizes) for own in each])
         codes = np.empty((n, self.length), np.int64)
         for site, size in enumerate(self.sizes.tolist()):
             n //= size
@@ -204,7 +234,10 @@ class SequenceSpace:
         return codes
 
     def sample(
-        self, n: int, p: DistributionLike | None = None, rng: np.random.Generator | int | None = 0
+        self,
+        n: int,
+        p: DistributionLike | None = None,
+        rng: np.random.Generator | int | None = None,
     ) -> IntArray:
         """Draw sequences at random.
 
@@ -215,7 +248,7 @@ class SequenceSpace:
         p
             The probabilities at each site. Uniform by default.
         rng
-            A generator or a seed.
+            A generator or a seed. Without one, each call gives fresh sequences.
 
         Returns
         -------
@@ -224,9 +257,12 @@ class SequenceSpace:
         """
         n, rng = whole_number(n, "n", 0), np.random.default_rng(rng)
         require_memory(16 * n * self.length, f"A sample of {count(n)} sequences", "lower n")
-        if p is None:
+        if p is None and not self.ragged:
             return rng.integers(self.sizes, size=(n, self.length))
-        return np.column_stack([rng.choice(len(row), n, p=row) for row in self.distribution(p)])
+        codes = np.column_stack([rng.choice(len(row), n, p=row) for row in self.distribution(p)])
+        if self.ragged:
+            codes[np.logical_or.accumulate(codes == self.sizes[0], axis=1)] = self.sizes[0]
+        return codes
 
     def distribution(self, p: DistributionLike | None = None) -> Distribution:
         """Check probabilities and align them to this space.
@@ -234,7 +270,8 @@ class SequenceSpace:
         Parameters
         ----------
         p
-            In any form that `Distribution` takes. None is the uniform distribution.
+            In any form that `Distribution` takes. None is the uniform distribution. Several
+            lengths are equally likely.
 
         Returns
         -------
@@ -242,7 +279,11 @@ class SequenceSpace:
         """
         if p is None:
             return self._uniform
-        return Distribution(p).aligned(self.positions, self.alphabets)
+        p = Distribution(p)
+        if self.ragged and p.alphabets != self.alphabets:
+            letters = self.at_length(self.length).distribution(p).table
+            return self._normalized(with_ends(letters, self.lengths))
+        return p.aligned(self.positions, self.alphabets)
 
     @cached_property
     def _uniform(self) -> Distribution:
@@ -262,6 +303,8 @@ class SequenceSpace:
         """
         if not isinstance(allowed, Mapping):
             raise InvalidInputError(f"region is {brief(allowed)}; give {{position: characters}}.")
+        if self.ragged:
+            return self.distribution(self.at_length(self.length).region(allowed))
         counts = self._cells().astype(np.float64)
         for position, characters in allowed.items():
             site = self.site(position)
@@ -304,6 +347,9 @@ class SequenceSpace:
             raise InvalidInputError(
                 Argument("sequences"), " is empty; give some, or a positive pseudocount."
             )
+        if self.ragged:
+            letters = counts[:, :-1] + ~counts[:, :-1].any(axis=1, keepdims=True)
+            return self.distribution(letters / letters.sum(axis=1, keepdims=True))
         return self._normalized(counts)
 
     def per_position(self, values: ArrayLike | ByPosition[float], name: str) -> FloatArray:
@@ -336,22 +382,47 @@ class SequenceSpace:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, SequenceSpace):
             return NotImplemented
-        return (self.positions, self.alphabets) == (other.positions, other.alphabets)
+        same_sites = (self.positions, self.alphabets) == (other.positions, other.alphabets)
+        return same_sites and self.lengths == other.lengths
 
     def __hash__(self) -> int:
         return hash((self.positions, self.alphabets))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return SequenceSpace.per_site, (self.alphabets, self.positions)
+        return stored_space, (self.alphabets, self.positions, self.lengths)
 
     def __repr__(self) -> str:
         default = self.positions == tuple(range(self.length))
         positions = f"positions={brief(list(self.positions))}"
+        if self.ragged:
+            run = range(self.lengths[0], self.length + 1)
+            lengths = run if len(run) == len(self.lengths) else brief(list(self.lengths))
+            labels = "" if default else f", {positions}"
+            return f"SequenceSpace({describe(self.alphabets[0])}, length={lengths}{labels})"
         if len(set(self.alphabets)) == 1:
             sites = f"length={self.length}" if default else positions
             return f"SequenceSpace({describe(self.alphabets[0])}, {sites})"
         shown = ", ".join([*map(describe, self.alphabets[:6]), *["..."] * (self.length > 6)])
         return f"SequenceSpace.per_site([{shown}]{'' if default else ', ' + positions})"
+
+
+def stored_space(
+    alphabets: Sequence[Alphabet], positions: Iterable[Position], lengths: Sequence[int] = ()
+) -> SequenceSpace:
+    """Return the space with these attributes."""
+    if len(lengths) > 1:
+        return SequenceSpace(alphabets[0], lengths, positions=positions)
+    return SequenceSpace.per_site(alphabets, positions)
+
+
+def require_one_length(space: SequenceSpace) -> SequenceSpace:
+    if require_space(space).ragged:
+        raise IncompatibleEmbeddingError(
+            Argument("space"),
+            f" is {space}, but patterns need sequences of one length; align them, or use features "
+            "that take any length, such as kmers.",
+        )
+    return space
 
 
 def require_space(space: SequenceSpace) -> SequenceSpace:
@@ -360,6 +431,15 @@ def require_space(space: SequenceSpace) -> SequenceSpace:
             Argument("space"), f" is {brief(space)}; give one like SequenceSpace(DNA, 10)."
         )
     return space
+
+
+def _lengths(length: int | Iterable[int] | None) -> tuple[int, ...]:
+    if length is None or isinstance(length, str) or not isinstance(length, Iterable):
+        return () if length is None else (whole_number(length, "length", 1),)
+    lengths = {whole_number(n, "length", 1) for n in islice(length, MAX_LENGTH + 1)}
+    if not lengths:
+        raise InvalidInputError(Argument("length"), f" is {length!r}; give at least one length.")
+    return tuple(sorted(lengths))
 
 
 def _tokens(alphabet: Alphabet) -> tuple[str, ...]:

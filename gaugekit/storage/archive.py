@@ -18,7 +18,7 @@ from gaugekit.core.embedding import offers, require_embedding
 from gaugekit.core.projection import Gauge
 from gaugekit.errors import GaugekitError, InvalidInputError
 from gaugekit.models.model import Model, adopt, checked_links, checked_phenotypes, require_model
-from gaugekit.sequences.space import SequenceSpace
+from gaugekit.sequences.space import stored_space
 from gaugekit.storage import version1
 from gaugekit.storage.comparison import require_same_link, require_storable
 from gaugekit.storage.values import Arrays, decode, encode
@@ -30,7 +30,8 @@ def save(model: Model[Value], path: PathLike) -> None:
     """Write the model's space, embedding, θ and gauge to one ``.npz`` file, exact to the bit.
 
     A plugin's embedding, distribution or gauge needs a `recipe`. That is followed first, and if it
-    makes anything else, the model is refused and nothing is written.
+    makes anything else, the model is refused and nothing is written. Features with none are stored
+    as a map of patterns, if they have `depends_on` or a small space.
 
     Parameters
     ----------
@@ -53,6 +54,8 @@ def save(model: Model[Value], path: PathLike) -> None:
         "embedding": model.embedding,
         "gauge": model.gauge,
     }
+    if model.space.ragged:
+        content["lengths"] = list(model.space.lengths)
     if model.phenotypes is not None:
         content["phenotypes"] = model.phenotypes
     if model.link is not None:
@@ -120,7 +123,7 @@ def _model(arrays: Arrays) -> Model:
     alphabets, positions = (
         decode(header[name], arrays, None) for name in ("alphabets", "positions")
     )
-    space = SequenceSpace.per_site(alphabets, positions)
+    space = stored_space(alphabets, positions, header.get("lengths", ()))
     parts = {kind: decode(header[kind], arrays, space) for kind in ("embedding", "gauge")}
     if header["version"] == 1:
         parts = {kind: own and version1.made(kind, own, space) for kind, own in parts.items()}

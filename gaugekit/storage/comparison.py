@@ -12,7 +12,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from gaugekit._utils.matrices import as_rows
+from gaugekit._utils.matrices import as_rows, column_sizes, diagonal
 from gaugekit.core.abilities import (
     feature_name,
     feature_orders,
@@ -24,8 +24,10 @@ from gaugekit.core.abilities import (
 from gaugekit.core.embedding import Embedding, offers
 from gaugekit.core.projection import Gauge, projection_of
 from gaugekit.core.protocols import HasRecipe, Link
-from gaugekit.embeddings.freedom import trial_sequences
+from gaugekit.embeddings.declarations import trial_sequences
+from gaugekit.embeddings.groups import groups_of
 from gaugekit.errors import InvalidInputError
+from gaugekit.linalg.rounding import rounding_of
 from gaugekit.models.model import Links
 from gaugekit.sequences.space import SequenceSpace
 from gaugekit.storage.recipes import remedy
@@ -94,11 +96,15 @@ def embedding_difference(embedding: Embedding, made: Embedding) -> str | None:
         return None
     if not np.array_equal(feature_orders(embedding), feature_orders(made)):  # type: ignore[arg-type]
         return "makes one whose features have other orders"
+    if groups_of(embedding).labels != groups_of(made).labels:
+        return "makes one whose features have other groups"
     n = int(np.clip(_ENTRIES // row_entries(embedding), 2, 2048))
     codes = trial_sequences(embedding.space, n)
     X, Y = (stacked_design(own, codes) for own in (embedding, made))
-    changed = as_rows(abs(X - Y) - 1e-9 * abs(X)).tocoo()
-    if changed.data.max(initial=0) > 0:
+    # Features that are stored as patterns come back to the rounding of their largest values.
+    sizes = np.maximum(column_sizes(X), column_sizes(Y))
+    changed = as_rows(abs(X - Y) @ diagonal(1 / np.where(sizes, sizes, 1))).tocoo()
+    if changed.data.max(initial=0) > max(1e-9, 100 * rounding_of(X)):
         [sequence] = embedding.space.decode(codes[changed.coords[0][[changed.data.argmax()]]])
         return f"makes one that gives {brief(sequence)} other features"
     return None

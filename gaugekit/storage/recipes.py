@@ -10,20 +10,28 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from gaugekit import registry
-from gaugekit._utils.types import IntArray, MatrixLike
+from gaugekit._utils.matrices import as_rows
+from gaugekit._utils.types import IntArray, MatrixLike, Rows
+from gaugekit.core import abilities
 from gaugekit.core.abilities import provider
 from gaugekit.core.embedding import Embedding, offers
 from gaugekit.core.projection import Gauge
 from gaugekit.core.protocols import HasRecipe, JointDistribution, Link
 from gaugekit.embeddings.combined import concatenate, select
+from gaugekit.embeddings.lengths import ByLength
+from gaugekit.embeddings.lift import find_lift
+from gaugekit.embeddings.mapped import MappedEmbedding
 from gaugekit.embeddings.matrix import MatrixEmbedding
+from gaugekit.embeddings.names import feature_names
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
+from gaugekit.embeddings.patterns.faces import places_in
 from gaugekit.embeddings.patterns.kronecker import KroneckerLayout
 from gaugekit.embeddings.patterns.tables import TableLayout
 from gaugekit.errors import InvalidInputError
 from gaugekit.gauges.averaging import AveragingGauge
 from gaugekit.gauges.generic import BasisGauge, ConstraintGauge, MetricGauge, PinnedGauge
 from gaugekit.gauges.library import Library
+from gaugekit.gauges.parametric import ParametricGauge
 from gaugekit.gauges.product import ProductGauge
 from gaugekit.models.links import Bins, Monotone, Sigmoid
 from gaugekit.sequences.hierarchy import Hierarchy
@@ -64,11 +72,45 @@ def _combination(
     return select(parts[0], columns, tolerance=tolerance)
 
 
+def _mapped(
+    space: SequenceSpace, lifts: list[tuple[list[IntArray], Rows]], **labels: Any
+) -> Embedding:
+    each: dict[SequenceSpace, Embedding] = {}
+    for length, (levels, T) in zip(space.lengths, lifts, strict=True):
+        own = space.at_length(length)
+        each[own] = mapped = MappedEmbedding(_tables(own, levels, "hierarchical"), T, **labels)
+        if labels["orders"] is None:  # it would take the patterns'
+            mapped._orders = None
+    return ByLength(space, each.__getitem__) if space.ragged else each[space]
+
+
+def _as_data(embedding: Embedding) -> Recipe | None:
+    """Return the recipe of features that have none of their own, from their lift at each length."""
+    lifts = []
+    for lift in map(find_lift, abilities.each_length(embedding)):
+        if lift is None:
+            return None
+        levels = lift.layout.hierarchy.levels
+        lifts.append(
+            (levels, as_rows(lift.T)[places_in(lift.layout, TableLayout(lift.layout.hierarchy))])
+        )
+    groups = abilities.feature_groups(embedding)
+    labels = {
+        "names": feature_names(embedding),
+        "orders": abilities.feature_orders(embedding),
+        "groups": None if groups is None else list(groups),
+        "tolerance": abilities.tolerance(embedding),
+    }
+    return Recipe("embedding", "gaugekit.mapped", {"lifts": lifts, **labels})
+
+
 _OWN: dict[str, Callable[..., object]] = {
     "gaugekit.kronecker": _kronecker,
     "gaugekit.tables": _tables,
     "gaugekit.matrix": _matrix,
     "gaugekit.combination": _combination,
+    "gaugekit.mapped": _mapped,
+    "gaugekit.parametric": ParametricGauge,
     "gaugekit.basis": BasisGauge,
     "gaugekit.constraint": ConstraintGauge,
     "gaugekit.metric": MetricGauge,
@@ -96,6 +138,8 @@ def recipe_of(thing: object) -> Recipe | None:
     own: HasRecipe | None
     if offers(thing, Embedding):
         kind, own = "embedding", provider(thing, HasRecipe)
+        if own is None and (data := _as_data(thing)) is not None:
+            return data
     elif kind := next((name for name, protocol in _KINDS.items() if offers(thing, protocol)), ""):
         own = thing if offers(thing, HasRecipe) else None
     else:
@@ -114,7 +158,7 @@ def recipe_of(thing: object) -> Recipe | None:
 def remedy(kind: str) -> str:
     """Return what a user can do with a model whose embedding or gauge cannot be stored."""
     if kind == "embedding":
-        return "write its table with gaugekit.io.write_table"
+        return "give it a narrow depends_on, or write its table with gaugekit.io.write_table"
     return "save Model(model.embedding, model.theta), with no gauge or link"
 
 

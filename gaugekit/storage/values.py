@@ -14,7 +14,7 @@ from scipy.sparse import csr_array, issparse
 from gaugekit._utils.matrices import as_rows
 from gaugekit.errors import InvalidInputError
 from gaugekit.sequences.distribution import Distribution
-from gaugekit.sequences.space import SequenceSpace
+from gaugekit.sequences.space import SequenceSpace, stored_space
 from gaugekit.storage.recipes import Recipe, follow, recipe_of
 
 Arrays = dict[str, NDArray[np.generic]]
@@ -53,7 +53,7 @@ def encode(value: object, arrays: Arrays) -> object:
             )
         }
     if isinstance(value, SequenceSpace):
-        return {"space": encode([value.alphabets, value.positions], arrays)}
+        return {"space": encode([value.alphabets, value.positions, value.lengths], arrays)}
     raise InvalidInputError(
         f"{brief(value)} cannot be stored; a recipe may hold numbers, strings, lists, tuples, "
         "dictionaries, arrays, sparse matrices, spaces, and whatever has a recipe itself."
@@ -82,7 +82,7 @@ def decode(value: Any, arrays: Arrays, space: SequenceSpace | None) -> Any:
         p.table = table.reshape(p.table.shape).astype(np.float64)  # as stored, not normalized again
         return p
     if kind == "space":
-        return SequenceSpace.per_site(*content)
+        return stored_space(*content)
     if kind == "recipe" and space is not None:
         return follow(Recipe(*content), space)
     if kind == "array":

@@ -21,12 +21,9 @@ from gaugekit.core.abilities import (
 )
 from gaugekit.core.embedding import Embedding
 from gaugekit.core.protocols import HasFreedomBasis, HasGram
-from gaugekit.embeddings.freedom import (
-    declared_rows,
-    design_null_space,
-    trial_sequences,
-    worst_sequence,
-)
+from gaugekit.embeddings.declarations import trial_sequences
+from gaugekit.embeddings.lift import Lift
+from gaugekit.embeddings.search import declared_rows, design_null_space, worst_sequence
 from gaugekit.linalg.nullspace import null_space
 from gaugekit.storage.comparison import embedding_difference
 from gaugekit.testing.recipes import remade
@@ -46,18 +43,18 @@ def _scores(embedding: Embedding, codes: IntArray, *batch: int) -> FloatArray:
 
 def design_is_a_matrix(embedding: Embedding) -> None:
     """`design` gives a finite `csr_array` of the right shape, and leaves its input alone."""
-    codes, claim = embedding.space.sample(32), "design giving an n × M csr_array"
+    codes, claim = embedding.space.sample(32, rng=0), "design giving an n × M csr_array"
     X = embedding.design(codes)
     require(isinstance(X, csr_array), claim, f"it gave a {type(X).__name__}")
     require(X.shape == (32, embedding.n_features), claim, f"32 sequences gave shape {X.shape}")
     require(np.isfinite(X.data).all(), claim, "it has NaN or infinity")
-    require_equal("Leaving the input alone", codes, embedding.space.sample(32), tolerance=0)
+    require_equal("Leaving the input alone", codes, embedding.space.sample(32, rng=0), tolerance=0)
 
 
 def rows_stand_alone(embedding: Embedding) -> None:
     """A sequence's row is the same in any company, and as a string or as indices."""
     space = embedding.space
-    codes, theta = space.sample(32), _probe(embedding.n_features)
+    codes, theta = space.sample(32, rng=0), _probe(embedding.n_features)
     scores = _scores(embedding, codes)
     alone = np.concatenate([_scores(embedding, codes[[i]]) for i in range(4)])
     require_equal("A row depending on its sequence alone", alone, scores[:4], abs(scores).max())
@@ -68,7 +65,7 @@ def rows_stand_alone(embedding: Embedding) -> None:
 
 def predict_agrees(embedding: Embedding) -> None:
     """`predict` is the design matrix times θ."""
-    codes = embedding.space.sample(32)
+    codes = embedding.space.sample(32, rng=0)
     for batch in [(), (2,)]:
         predicted = abilities.predict(embedding, _probe(embedding.n_features, *batch), codes)
         require_equal("predict = Xθ", predicted, _scores(embedding, codes, *batch))
@@ -76,7 +73,7 @@ def predict_agrees(embedding: Embedding) -> None:
 
 def operator_agrees(embedding: Embedding) -> None:
     """`design_operator` and its transpose multiply as the design matrix does."""
-    codes = embedding.space.sample(32)
+    codes = embedding.space.sample(32, rng=0)
     if (X := abilities.design_operator(embedding, codes)) is not None:
         scores = X.matvec(_probe(embedding.n_features))
         require_equal("design_operator = X", scores, _scores(embedding, codes))
@@ -86,12 +83,20 @@ def operator_agrees(embedding: Embedding) -> None:
 
 def layout_agrees(embedding: Embedding) -> None:
     """An embedding with a `layout` has that layout's features."""
-    codes = embedding.space.sample(32)
+    codes = embedding.space.sample(32, rng=0)
     if (layout := find_layout(embedding)) is not None:
         fits = (layout.space, layout.size) == (embedding.space, embedding.n_features)
         require(fits, "design following layout", f"it is {layout!r}")
         expected = _scores(layout.embedding(), codes)
         require_equal("design following layout", _scores(embedding, codes), expected)
+
+
+def lift_agrees(embedding: Embedding) -> None:
+    """`lift` gives the same features as a map of patterns."""
+    codes = embedding.space.sample(32, rng=0)
+    if find_layout(embedding) is None and (lift := abilities.own_lift(embedding)) is not None:
+        lifted = Lift(*lift).predict(_probe(embedding.n_features), codes)
+        require_equal("design following lift", _scores(embedding, codes), lifted)
 
 
 def gram_agrees(embedding: Embedding) -> None:
@@ -151,6 +156,8 @@ def labels_fit(embedding: Embedding) -> None:
     if (orders := feature_orders(embedding)) is not None:
         found = f"its shape is {orders.shape} and its least is {orders.min(initial=0)}"
         require(orders.shape == (m,) and orders.min() >= 0, "feature_orders having M orders", found)
+    if (groups := abilities.feature_groups(embedding)) is not None:
+        require(len(groups) == m, "feature_groups having M labels", f"it has {len(groups)}")
 
 
 def recipe_makes_it(embedding: Embedding) -> None:
@@ -164,6 +171,7 @@ EMBEDDING_CHECKS: tuple[Callable[[Embedding], None], ...] = (
     design_is_a_matrix,
     rows_stand_alone,
     layout_agrees,
+    lift_agrees,
     predict_agrees,
     operator_agrees,
     gram_agrees,

@@ -74,7 +74,7 @@ def idempotent(gauge: Gauge, embedding: Embedding) -> None:
 
 def keeps_predictions(gauge: Gauge, embedding: Embedding) -> None:
     """Fixing changes no prediction."""
-    X, theta = checked_design(embedding, embedding.space.sample(64)), _probe(embedding)
+    X, theta = checked_design(embedding, embedding.space.sample(64, rng=0)), _probe(embedding)
     fixed = gauge.projection(embedding).fix(theta.copy())
     size = float(times(abs(X), np.abs(theta)).max())
     tolerance = 1e-5 if SINGLE in (rounding(embedding), rounding_of(X)) else TOLERANCE

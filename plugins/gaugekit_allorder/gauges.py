@@ -2,52 +2,28 @@
 
 from __future__ import annotations
 
-from reprlib import repr as brief
-
 import numpy as np
-from numpy.typing import ArrayLike
 
 import gaugekit as gk
 
 
-class Parametric:
+class Parametric(gk.ParametricGauge):
     """The gauge of least Σ p(pattern) λ^order θ². A larger λ moves more into low orders.
+
+    On other features it is that of least Σ λ^order E[f²], over the parts f of their groups.
 
     Parameters
     ----------
     lam
-        From 0 to ∞: one number, one per site, or ``{position: λ}``. λ = 0 needs an all-order model.
+        From 0 to ∞. A pattern model also takes one per site, or ``{position: λ}``, and needs every
+        order for λ = 0.
     p
-        The probabilities at each site. Uniform by default.
+        The probabilities at each site, or any `JointDistribution`. Uniform by default.
     """
-
-    lam: ArrayLike | gk.ByPosition[float]
-    p: gk.Distribution | None
-
-    def __init__(
-        self, lam: ArrayLike | gk.ByPosition[float], p: gk.DistributionLike | None = None
-    ) -> None:
-        labelled = dict(lam.items()) if hasattr(lam, "items") else None
-        values = np.array(lam if labelled is None else list(labelled.values()))
-        if values.dtype.kind not in "iuf" or values.ndim > 1 or not (values >= 0).all():
-            raise gk.InvalidInputError(
-                gk.Argument("lam"),
-                f" is {brief(lam)}; give a number from 0 to inf, or one for each site.",
-            )
-        self.lam = values.tolist() if labelled is None else labelled
-        self.p = None if p is None else gk.Distribution(p)
-
-    def projection(self, embedding: gk.Embedding) -> gk.Projection:
-        """Return the projection onto this gauge."""
-        space = gk.layout_of(embedding, type(self).__name__).space
-        return gk.ProductGauge.parametric(space, self.lam, self.p).projection(embedding)
 
     def recipe(self) -> tuple[str, dict[str, object]]:
         """Return what `gaugekit.save` stores."""
         return "parametric", {"lam": self.lam, "p": self.p}
-
-    def __repr__(self) -> str:
-        return f"Parametric({brief(self.lam)}{'' if self.p is None else f', {self.p}'})"
 
 
 class Trivial(Parametric):
@@ -73,7 +49,7 @@ class Equitable(Parametric):
         The probabilities at each site. Uniform by default.
     """
 
-    def __init__(self, p: gk.DistributionLike | None = None) -> None:
+    def __init__(self, p: gk.AnyDistribution | None = None) -> None:
         super().__init__(1, p)
 
     def recipe(self) -> tuple[str, dict[str, object]]:

@@ -34,8 +34,7 @@ class ZeroSum:
 
     def projection(self, embedding: gk.Embedding) -> gk.Projection:
         """Return the projection onto this gauge."""
-        uniform = gk.layout_of(embedding, "ZeroSum").space.distribution()
-        return gk.AveragingGauge(uniform).projection(embedding)
+        return gk.AveragingGauge(embedding.space.distribution()).projection(embedding)
 
     def recipe(self) -> tuple[str, dict[str, object]]:
         """Return what `gaugekit.save` stores."""
@@ -61,7 +60,7 @@ class WildType:
 
     def projection(self, embedding: gk.Embedding) -> gk.Projection:
         """Return the projection onto this gauge."""
-        space = gk.layout_of(embedding, "WildType").space
+        space = embedding.space
         try:
             [codes] = space.encode([self.sequence])
         except gk.InvalidInputError as error:
@@ -118,7 +117,7 @@ class Empirical:
 
     def projection(self, embedding: gk.Embedding) -> gk.Projection:
         """Return the projection onto this gauge."""
-        return self.distribution(gk.layout_of(embedding, "Empirical").space).projection(embedding)
+        return self.distribution(embedding.space).projection(embedding)
 
     def recipe(self) -> tuple[str, dict[str, object]]:
         """Return what `gaugekit.save` stores."""

@@ -9,6 +9,7 @@ NAMES = [
     "fitting",
     "defaults",
     "links",
+    "features",
     "analysis",
     "files",
     "shapes",

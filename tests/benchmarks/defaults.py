@@ -75,9 +75,9 @@ def summaries():
     peptides, dna = gk.SequenceSpace(gk.PROTEIN, 12), gk.SequenceSpace(gk.DNA, 30)
     scan = gk.SequenceSpace(gk.PROTEIN, 40)
     for name, space, codes in [
-        ("5,000 random peptides", peptides, peptides.sample(5000)),
-        ("50,000 random peptides", peptides, peptides.sample(50_000)),
-        ("20,000 random DNA 30-mers", dna, dna.sample(20_000)),
+        ("5,000 random peptides", peptides, peptides.sample(5000, rng=0)),
+        ("50,000 random peptides", peptides, peptides.sample(50_000, rng=0)),
+        ("20,000 random DNA 30-mers", dna, dna.sample(20_000, rng=0)),
         ("an error-prone scan of 40 residues", scan, simulated.error_prone(scan, 30_000, 2, rng)),
         ("GB1", gk.datasets.gb1().space, gk.datasets.gb1().sequences),
     ]:

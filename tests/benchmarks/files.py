@@ -49,7 +49,7 @@ def large_tables(folder, n):
     """Yield a name, a file of about n rows and its reader, for each kind of table."""
     rng = np.random.default_rng(0)
     space, y = gk.SequenceSpace(gk.PROTEIN, 55), rng.normal(size=n)
-    wild, letters = space.sample(1)[0], np.array(list(gk.PROTEIN))
+    wild, letters = space.sample(1, rng=0)[0], np.array(list(gk.PROTEIN))
     sites = np.sort(rng.integers(54, size=(n, 2)), axis=1) + np.array([0, 1])
     new = (wild[sites] + rng.integers(1, 20, (n, 2))) % 20
     codes = np.tile(wild, (n, 1))
@@ -61,7 +61,7 @@ def large_tables(folder, n):
     )
     mutants, dna = parts[0] + ":" + parts[1], gk.SequenceSpace(gk.DNA, 12)
     for name, columns in {
-        "Random DNA 12-mers": {"sequence": dna.decode(dna.sample(n)), "y": y},
+        "Random DNA 12-mers": {"sequence": dna.decode(dna.sample(n, rng=0)), "y": y},
         "A scan as sequences, with a split": {
             "set": rng.choice(["train", "test"], n),
             "y": y,

@@ -31,12 +31,12 @@ def gb1(properties=False):
 
 def design(make, alphabet, length, n=None):
     embedding = make(gk.SequenceSpace(alphabet, length))
-    codes = embedding.spanning_set() if n is None else embedding.space.sample(n)
+    codes = embedding.spanning_set() if n is None else embedding.space.sample(n, rng=0)
     return embedding.design(codes)
 
 
 def kmers():
-    codes, blocks = gk.SequenceSpace(gk.DNA, 30).sample(20_000), []
+    codes, blocks = gk.SequenceSpace(gk.DNA, 30).sample(20_000, rng=0), []
     for k in range(1, 6):
         words = np.lib.stride_tricks.sliding_window_view(codes, k, axis=1) @ 4 ** np.arange(k)
         rows = np.repeat(np.arange(len(codes)), words.shape[1])

@@ -26,7 +26,7 @@ def setting(length, n, folder):
     s.projection, s.scratch = Hierarchical(s.p).projection(s.embedding), s.theta.copy()
     s.codes = np.zeros((n, length), int)
     np.put_along_axis(s.codes, rng.integers(length, size=(n, 2)), rng.integers(20, size=(n, 2)), 1)
-    s.strings, s.few = s.space.decode(s.codes), s.space.sample(1000)
+    s.strings, s.few = s.space.decode(s.codes), s.space.sample(1000, rng=0)
     s.X, s.y = s.embedding.design(s.few), s.model.predict(s.codes)
     s.frame, s.potts = s.model.to_frame(), gk.io.to_potts(s.model)
     s.additive = additive(s.space)

@@ -83,7 +83,7 @@ def model_row(name, make):
     theta, strings = (
         model.theta,
         embedding.space.decode(
-            embedding.space.sample(1 + 10**7 // (len(embedding.hierarchy) + 2000))
+            embedding.space.sample(1 + 10**7 // (len(embedding.hierarchy) + 2000), rng=0)
         ),
     )
     X = embedding.design(strings)

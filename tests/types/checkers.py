@@ -29,7 +29,9 @@ def test_exactly_the_planted_mistakes_are_caught(checker, tmp_path):
     assert flagged == planted, run.stdout + run.stderr
 
 
-@pytest.mark.parametrize("package", ["gaugekit", "gaugekit_allorder", "gaugekit_hierarchical"])
+@pytest.mark.parametrize(
+    "package", ["gaugekit", "gaugekit_allorder", "gaugekit_features", "gaugekit_hierarchical"]
+)
 def test_the_types_are_complete(package, tmp_path):
     options = ["--verifytypes", package, "--ignoreexternal", "--outputjson"]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

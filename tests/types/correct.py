@@ -61,7 +61,7 @@ assert_type(gk.registry.gauges(), list[str])
 assert_type(gk.registry.gauge("zero-sum"), Callable[..., gk.Gauge])
 gk.testing.check_gauge(Least(), gk.FunctionEmbedding(space, lambda codes: codes == 0))
 
-codes = space.sample(3)
+codes = space.sample(3, rng=0)
 assert_type(codes, gk.IntArray)
 both = gk.concatenate(pairwise(space), gk.select(all_order(space), [0]))
 assert_type(both.feature_name(0), str)

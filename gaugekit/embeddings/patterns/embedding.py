@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from gaugekit._utils.checks import checked_values, count, parameters, read_only, require_memory
 from gaugekit._utils.threads import run_split
 from gaugekit._utils.types import Columns, FloatArray, IntArray, Operator, Position, Rows, Sequences
-from gaugekit.core.layout import Layout, Level, hierarchical_q
+from gaugekit.core import averages
+from gaugekit.core.layout import Layout, Level
 from gaugekit.embeddings.patterns.axes import axis_vectors
 from gaugekit.embeddings.patterns.mutations import MutationDesign
 from gaugekit.errors import TooLargeError
@@ -66,11 +67,15 @@ class OneHotEmbedding:
 
     def design(self, sequences: Sequences) -> Rows:
         """Return the sparse design matrix, with a row per sequence."""
+        return self.matches(self.space.encode(sequences), self.layout.levels)
+
+    def matches(self, codes: IntArray, tables: list[Level]) -> Rows:
+        """Return the design matrix of encoded sequences, with entries in some tables only."""
         from scipy.sparse import csr_array
 
         from gaugekit.embeddings.patterns._lookup import write_columns
 
-        codes, width = self.space.encode(sequences), len(self.hierarchy)
+        width = sum(len(level.offsets) for level in tables)
         nnz = len(codes) * width
         require_memory(
             12 * nnz,
@@ -78,23 +83,16 @@ class OneHotEmbedding:
             "pass fewer sequences at a time, or use Model.predict, which needs none",
         )
         dtype = np.int32 if max(nnz, self.n_features) < 2**31 else np.int64
-        columns, slots = np.empty((len(codes), width), dtype), self._slots
+        columns, slots = np.empty((len(codes), width), dtype), _slots(tables)
 
         def write(block: IntArray, index: IntArray, rows: slice) -> None:
-            for level, slot in zip(self.layout.levels, slots, strict=True):
+            for level, slot in zip(tables, slots, strict=True):
                 write_columns(block, level, index, slot, columns[rows])
 
         self._by_block(codes, write)
-        pointers = np.arange(0, nnz + 1, width, dtype=dtype)
+        pointers = np.arange(len(codes) + 1, dtype=dtype) * width
         parts = (np.ones(nnz), columns.ravel(), pointers)
         return csr_array(parts, (len(codes), self.n_features))  # type: ignore[arg-type]
-
-    @cached_property
-    def _slots(self) -> list[IntArray]:
-        """Each table's place in a row of the design matrix, such that the columns ascend."""
-        offsets = [level.offsets for level in self.layout.levels]
-        places = np.concatenate(offsets).argsort(kind="stable").argsort(kind="stable")
-        return np.split(places, np.cumsum([len(level) for level in offsets[:-1]], dtype=int))
 
     def _by_block(self, codes: IntArray, work: Callable[[IntArray, IntArray, slice], None]) -> None:
         def run(first: int, last: int) -> None:
@@ -164,10 +162,9 @@ class OneHotEmbedding:
             raise TooLargeError(
                 f"A sum over {count(self.space.n_sequences)} sequences overflows; leave delta out."
             )
-        # In the zero-sum gauge, the mean of f² is Σ p(pattern) θ².
-        p = self.space.distribution().table
-        q, weights = hierarchical_q(p), self.layout.product(p) * float(self.space.n_sequences)
-        return self.layout.swept((self.layout.swept(theta, q).T * weights).T, q, transpose=True)
+        return averages.moments(self.space.distribution(), self.layout, theta) * float(
+            self.space.n_sequences
+        )
 
     def freedom_basis(self) -> Columns:
         """Return a sparse basis of the freedom space, M × γ, with entries ±1.
@@ -202,7 +199,7 @@ class OneHotEmbedding:
 
     def feature_name(self, index: int) -> str:
         """Return a name for one feature, such as ``39V:40D``."""
-        return ":".join(f"{at}{c}" for at, c in self.pattern(index).items()) or "constant"
+        return pattern_name(self.space, self.layout.pattern_at(range(self.n_features)[index]))
 
     def recipe(self) -> tuple[str, dict[str, object]]:
         """Return what `save` stores."""
@@ -211,3 +208,16 @@ class OneHotEmbedding:
 
     def __repr__(self) -> str:
         return f"<{self.name} embedding of {self.space}, {self.n_features:,} features>"
+
+
+def pattern_name(space: SequenceSpace, codes: dict[int, int]) -> str:
+    """Return the name of ``{site: character index}``."""
+    letters = (f"{space.positions[site]}{space.alphabets[site][c]}" for site, c in codes.items())
+    return ":".join(letters) or "constant"
+
+
+def _slots(tables: list[Level]) -> list[IntArray]:
+    """Return each table's place in a row of the design matrix, such that the columns ascend."""
+    offsets = [level.offsets for level in tables]
+    places = np.concatenate(offsets).argsort(kind="stable").argsort(kind="stable")
+    return np.split(places, np.cumsum([len(level) for level in offsets[:-1]], dtype=int))

@@ -16,7 +16,7 @@ from gaugekit.core.layout import SCRATCH, Layout, Level, freedom_vector
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
 from gaugekit.errors import TooLargeError
 from gaugekit.sequences.hierarchy import Hierarchy
-from gaugekit.sequences.space import SequenceSpace, require_space
+from gaugekit.sequences.space import SequenceSpace, require_one_length
 
 MAX_PARAMETERS: Final = 2**40
 _TILE = 2**18  # entries that stay in cache while several sites step on them
@@ -38,7 +38,7 @@ class KroneckerLayout(Layout):
     """That of θ as an array with an axis per site."""
 
     def __init__(self, space: SequenceSpace) -> None:
-        self.space = require_space(space)
+        self.space = require_one_length(space)
         digits = float(np.log10(space.sizes + 1).sum())
         if digits > math.log10(MAX_PARAMETERS):
             raise TooLargeError(

@@ -15,7 +15,7 @@ from gaugekit.core.layout import SCRATCH, Layout, Level, freedom_vector
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
 from gaugekit.errors import IncompatibleEmbeddingError
 from gaugekit.sequences.hierarchy import Hierarchy
-from gaugekit.sequences.space import SequenceSpace
+from gaugekit.sequences.space import SequenceSpace, require_one_length
 
 _MAX_PARTS = 16
 
@@ -33,7 +33,7 @@ class TableLayout(Layout):
     size: int
 
     def __init__(self, hierarchy: Hierarchy) -> None:
-        self._hierarchy, self.space = hierarchy, hierarchy.space
+        self._hierarchy, self.space = hierarchy, require_one_length(hierarchy.space)
         # Count in floating point first: the size of a table may overflow an integer.
         cells = [_row_products(self.space.sizes.astype(float), u) for u in hierarchy.levels]
         total = int(sum(map(np.sum, cells)))

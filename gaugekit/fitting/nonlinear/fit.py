@@ -101,8 +101,8 @@ def _tilted(likelihood: Likelihood, state: State, penalty: Penalty) -> State:
     """Add to the link's penalty what integrating θ out would, ½ ln det A, to first order.
 
     Without it a steeper link is favoured, since it needs a smaller θ. The slope of that term is the
-    sum of each row's leverage times the change in ln g′. Leverages are taken to grow with w g′², but
-    never past 1, and to sum to γ. At the likeliest strengths γσ² is θᵀDθ.
+    sum of each row's leverage times the change in ln g′. Leverages are taken to grow with w g′²,
+    but never past 1, and to sum to γ. At the likeliest strengths γσ² is θᵀDθ.
     """
     if not (isinstance(likelihood, Gaussian) and len(state.curve.S)):
         return state
@@ -122,7 +122,7 @@ def _tilted(likelihood: Likelihood, state: State, penalty: Penalty) -> State:
 def _rtol(likelihood: Likelihood, state: State) -> float:
     """Return the share of the objective at which Newton stops."""
     if isinstance(likelihood, Binomial):  # it converges quadratically, so digits come cheap
-        return 1e-13
+        return 1e-11
     if not isinstance(state.curve.link, Spline):
         return 1e-7
     # Its knots are ours to choose, so less than this much log-likelihood means nothing.

@@ -19,11 +19,11 @@ class MatrixRows(MeasuredRows):
     def __init__(self, X: Rows, orders: IntArray | None, rounding: float) -> None:
         X.eliminate_zeros()  # an entry says that a sequence has the feature
         (self.n, self.m), self.entries = X.shape, X.nnz
-        self._X, self._where = X, Sparsity(X.indptr, X.indices, self.m)
+        self.matrix, self._where = X, Sparsity(X.indptr, X.indices, self.m)
         self.orders, self.rounding = orders, max(rounding, rounding_of(X))
 
     def _values(self, power: int) -> FloatArray | None:
-        data: FloatArray = self._X.data
+        data: FloatArray = self.matrix.data
         return None if power == 0 else data if power == 1 else data.astype(np.float64) ** power
 
     def row_sums(self, x: FloatArray, power: int = 0) -> FloatArray:
@@ -33,13 +33,13 @@ class MatrixRows(MeasuredRows):
         return self._where.column_sums(y, self._values(power))
 
     def reduced(self, weights: FloatArray) -> Iterator[tuple[Rows, FloatArray]]:
-        return pieces(self._where, lambda entries: self._X.data[entries].copy(), weights)
+        return pieces(self._where, lambda entries: self.matrix.data[entries].copy(), weights)
 
     @cached_property
     def largest(self) -> FloatArray:
         """Each feature's largest entry."""
         largest = np.zeros(self.m)
-        np.maximum.at(largest, self._X.indices, np.abs(self._X.data))
+        np.maximum.at(largest, self.matrix.indices, np.abs(self.matrix.data))
         return largest
 
     @cached_property
@@ -48,7 +48,9 @@ class MatrixRows(MeasuredRows):
 
     def low(self, order: int) -> tuple[IntArray, MeasuredRows]:
         which = constants(self.orders)
-        return which, MatrixRows(self._X[:, which], np.zeros(len(which), np.int64), self.rounding)
+        return which, MatrixRows(
+            self.matrix[:, which], np.zeros(len(which), np.int64), self.rounding
+        )
 
 
 def constants(orders: IntArray | None) -> IntArray:

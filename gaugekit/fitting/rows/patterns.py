@@ -23,8 +23,10 @@ class PatternRows(MeasuredRows):
     """The rows of a layout's indicators, as a `MutationDesign`. Every entry is 1."""
 
     orders: IntArray
-
     layout: Layout
+    places: IntArray | slice = slice(None)
+    """Where in θ the layout's patterns lie."""
+    others: IntArray = np.zeros(0, np.int64)
 
     def __init__(self, layout: Layout, codes: Indices, reference: IntArray) -> None:
         self.layout, self._codes, self._reference = layout, codes, reference

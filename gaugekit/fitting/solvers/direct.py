@@ -19,6 +19,7 @@ from gaugekit.linalg.nullspace import null_space_of_chunks
 from gaugekit.linalg.selection import pinnable
 
 _WEAK = 1e-9  # a penalty this far below the data's curvature is nearly lost to rounding
+_ROUGH = 1e-2  # a tolerance that needs no refinement
 
 
 class Direct:
@@ -137,6 +138,8 @@ class Direct:
         for turn in range(12):  # iterative refinement wins back digits that forming XᵀWX lost
             step = self.inverse(self.problem.descent(theta, y, self.penalty, pull))
             theta = theta + step
+            if rtol >= _ROUGH:
+                return theta
             moved, size = (norm(x[self._kept] * self._scale) for x in (step, theta))
             if moved <= rtol * size + 1e-13 * data:
                 return theta

@@ -136,7 +136,7 @@ def _method(
 
 def _suits_dual(rows: PatternRows, used: BoolArray, penalty: Penalty) -> bool:
     """Return whether the model can pass through every sequence or, given a penalty, nearly."""
-    if penalty.shape[0] or rows.m == 1:
+    if np.flatnonzero(penalty.shape == 0).tolist() != [0] or rows.m == 1:
         return False
     first = first_of_each(rows, used)
     shared = checked(rows, first).sum()

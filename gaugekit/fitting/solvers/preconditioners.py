@@ -47,13 +47,15 @@ class Deflation:
         f *= self.problem.weights
         return self.problem.rows.transposed_times(f)
 
-    def residual(self, theta: FloatArray, y: FloatArray, pull: FloatArray | None) -> FloatArray:
+    def residual(
+        self, theta: FloatArray, y: FloatArray, pull: FloatArray | None, rtol: float
+    ) -> FloatArray:
         """Solve for the low orders of θ in place, and return b − Aθ."""
         if self._coarse is not None:
             theta[self.features] = 0
             rest = y - self.problem.rows.times(theta) if theta.any() else y
             own_pull = None if pull is None else pull[self.features]
-            theta[self.features] = self._coarse.solve(rest, own_pull)
+            theta[self.features] = self._coarse.solve(rest, own_pull, rtol=rtol)
         if self._absorbing is not self._coarse:
             return self.weighted_sums(y - self.problem.rows.times(theta))
         return self.problem.descent(theta, y, self.penalty, pull)
@@ -82,14 +84,15 @@ class Centring:
     layout: Layout
     scaling: Diagonal
     change: FloatArray
+    places: IntArray | slice
 
     def apply(self, r: FloatArray, z: FloatArray) -> float:
         rho, uniform = self.scaling.apply(r, z), self.layout.space.distribution().table
-        centred = self.layout.add_means(r, uniform, -1)
+        centred = self.layout.add_means(r[self.places], uniform, -1)
         centred *= self.change
         added = self.layout.add_means(centred, uniform, -1)
-        z += added
-        return rho + dot(r, added)
+        z[self.places] += added
+        return rho + dot(r[self.places], added)
 
 
 def with_centring(problem: Problem, penalty: Penalty, scaling: Diagonal) -> Preconditioner:
@@ -108,7 +111,8 @@ def with_centring(problem: Problem, penalty: Penalty, scaling: Diagonal) -> Prec
     if np.mean(scaling.weights > even) > 0.02:
         return scaling
     counts = rows.transposed_times(weights).clip(0)
-    return Centring(rows.layout, scaling, even * (1 / (1 + counts * even) - 1))
+    change = even * (1 / (1 + counts * even) - 1)
+    return Centring(rows.layout, scaling, change[rows.places], rows.places)
 
 
 class AdditiveModel:
@@ -152,7 +156,8 @@ def _apparent_variances(rows: PatternRows, prior: FloatArray) -> FloatArray:
     A higher-order table adds its mean over its other sites, where two sequences agree by `alike`.
     """
     levels, alike, orders = rows.layout.hierarchy.levels, rows.agreement, rows.orders
-    counts = rows.transposed_times(np.ones(rows.n))
+    counts = rows.transposed_times(np.ones(rows.n))[rows.places]
+    orders, prior = orders[rows.places], prior[rows.places]
     own = np.bincount(orders, prior) / np.bincount(orders)
     common = np.bincount(orders, prior * counts) / np.bincount(orders, counts)
     for k, j in combinations(range(len(levels)), 2):

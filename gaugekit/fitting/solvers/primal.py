@@ -56,12 +56,12 @@ class Primal:
         """Return the minimizer, to `rtol` of the gradient that the deflated features leave."""
         problem, penalty, deflation = self.problem, self.penalty, self._deflation
         x: FloatArray = np.zeros(problem.rows.m)
-        r = deflation.residual(x, y, pull)
+        r = deflation.residual(x, y, pull, rtol)
         first = self._norm(r)
         rounding = 2e-15 * self._norm(problem.rows.transposed_times(problem.weights * np.abs(y)))
         if start is not None and not self._weak and first > rounding:
             x = start.copy()
-            r = deflation.residual(x, y, pull)
+            r = deflation.residual(x, y, pull, rtol)
         diagonal, steps = penalty.diagonal * (penalty.metric is None), 0
         for _ in range(_RESTARTS):
             goal = self._goal(x, first, rounding, rtol)
@@ -79,7 +79,7 @@ class Primal:
                     self._report(
                         f"step {steps}: gradient {abs(rho) ** 0.5 / first:.0e} of its start"
                     )
-            r = deflation.residual(x, y, pull)
+            r = deflation.residual(x, y, pull, rtol)
         raise ConvergenceError(
             f"The fit did not converge: after {steps:,} steps the gradient is "
             f"{self._norm(r) / first:.1e} of its start, not {goal / first:.0e}. Give a larger "

@@ -21,7 +21,7 @@ from gaugekit.fitting.sharing import first_of_each
 def by_design(rows: MeasuredRows, used: BoolArray, penalty: Penalty) -> Penalty:
     """Return the penalty with the groups that the measured sequences call for."""
     if isinstance(rows, PatternRows):
-        return _by_kind(rows, used, penalty)
+        return _others_apart(rows, _by_kind(rows, used, penalty), penalty.groups)
     return _in_units(rows, _by_frequency(rows, used, penalty) if rows.orders is None else penalty)
 
 
@@ -73,6 +73,18 @@ def _by_kind(rows: PatternRows, used: BoolArray, penalty: Penalty) -> Penalty:
         return penalty
     shared = ~rows.mutant_features
     return replace(penalty, groups=penalty.groups + top * shared, strengths=np.ones(2 * top + 1))
+
+
+def _others_apart(rows: PatternRows, penalty: Penalty, orders: IntArray) -> Penalty:
+    """Set the features beside a pattern model apart from its patterns, whose units they lack."""
+    if not len(others := rows.others[orders[rows.others] > 0]):
+        return penalty
+    groups, n = penalty.groups.copy(), len(penalty.strengths)
+    shared = orders[others] <= rows.layout.hierarchy.order
+    groups[others] = orders[others]
+    groups[others[shared]] = n + np.unique(orders[others[shared]], return_inverse=True)[1]
+    strengths = np.ones(max(n, groups.max() + 1))
+    return _in_units(rows, replace(penalty, groups=groups, strengths=strengths))
 
 
 def standing_out(
