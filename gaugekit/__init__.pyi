@@ -67,12 +67,12 @@ from .errors import NotAGaugeError as NotAGaugeError
 from .errors import NotHierarchicalError as NotHierarchicalError
 from .errors import PluginError as PluginError
 from .errors import TooLargeError as TooLargeError
+from .fitting.assay import LinkLike as LinkLike
+from .fitting.assay import LossName as LossName
 from .fitting.compare import compare as compare
 from .fitting.fit import Beta as Beta
 from .fitting.fit import FitOptions as FitOptions
 from .fitting.fit import fit as fit
-from .fitting.nonlinear.assay import LinkLike as LinkLike
-from .fitting.nonlinear.assay import LossName as LossName
 from .fitting.result import Fit as Fit
 from .fitting.solvers.solver import Solver as Solver
 from .gauges.averaging import AveragingGauge as AveragingGauge

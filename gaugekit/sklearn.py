@@ -16,8 +16,8 @@ from gaugekit.core.abilities import feature_orders
 from gaugekit.core.embedding import Embedding
 from gaugekit.core.projection import Gauge
 from gaugekit.errors import Argument, InvalidInputError
+from gaugekit.fitting.assay import LinkLike
 from gaugekit.fitting.fit import Beta, fit
-from gaugekit.fitting.nonlinear.assay import LinkLike
 from gaugekit.fitting.result import Fit
 from gaugekit.fitting.rows.matrix import constants
 from gaugekit.models.model import Model, as_value

@@ -109,6 +109,7 @@ def test_a_large_region_is_sampled_with_honest_errors(rng):
     close(found.unexplained / gk.variance_components(fixed).by_order[3], 1, 0.03)
 
 
+WIDE = gk.FunctionEmbedding(gk.SequenceSpace(gk.DNA, 40), np.sqrt)
 MODEL = gk.Model(pairwise(SPACE), np.zeros(46))
 
 
@@ -118,7 +119,7 @@ MODEL = gk.Model(pairwise(SPACE), np.zeros(46))
         (lambda: gk.conditional_mean(MODEL, {1: "A"}), "no position 1"),
         (lambda: gk.conditional_mean(MODEL, {39: "Q"}), "no character 'Q'"),
         (lambda: gk.orbit_component(MODEL, [1]), "no position 1"),
-        (lambda: gk.variance_components(gk.Model(gk.MatrixEmbedding([[1]]), [1])), "per pattern"),
+        (lambda: gk.variance_components(gk.Model(WIDE, np.ones(40))), "give depends_on"),
         (lambda: gk.approximate(lambda s: [np.nan] * len(s), SPACE), r"nan for 'B\*ZT'"),
         (lambda: gk.approximate(lambda s: 1.0, SPACE), r"shape \(\) for 24"),
         (lambda: gk.approximate(rugged, SPACE, n=10), "18 free parameters"),

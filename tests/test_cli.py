@@ -165,7 +165,7 @@ def test_a_users_text_is_never_reworded_as_a_flag():
 
 
 def test_what_cannot_be_saved_is_refused_before_the_fit(monkeypatch):
-    Path("a.csv").write_text("seq,y\nAC,1\nCA,2\n")
+    Path("a.csv").write_text(f"seq,y\n{'AC' * 20},1\n{'CA' * 20},2\n")
     gk.registry.register_embedding("roots", lambda space: gk.FunctionEmbedding(space, np.sqrt))
     monkeypatch.setattr(gk, "fit", pytest.fail)
     flags = ["--model", "roots", "--gauge", "euclidean", "-o", "a.npz"]

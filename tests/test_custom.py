@@ -43,8 +43,10 @@ def test_a_declaration_spans_a_space_too_large_to_enumerate():
     assert gk.freedom_space(counts).dimension == 0
     [relation] = gk.freedom_space(gk.concatenate(constant, counts)).relations()
     assert relation.startswith(("39·one = AA + AC", "one = 0.025641·AA"))
-    with pytest.raises(gk.TooLargeError, match="give depends_on.*rare features"):
-        gk.freedom_space(gk.FunctionEmbedding(LONG, dimers))
+    undeclared = gk.FunctionEmbedding(LONG, dimers)
+    assert gk.freedom_space(undeclared).dimension == 0  # a sample can prove that there are none
+    with pytest.raises(gk.TooLargeError, match="rare features.*Give depends_on"):
+        gk.freedom_space(gk.concatenate(constant, undeclared))
 
 
 def test_a_wrong_declaration_is_caught():

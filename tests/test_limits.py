@@ -53,7 +53,7 @@ protein(50).sample(10**9)
 gk.Model(all_order(protein(8)), np.broadcast_to(0.0, 21**8))
 ZeroSum().projection(all_order(protein(8))).fix(np.broadcast_to(0.0, 21**8))
 gk.freedom_space(all_order(protein(7))).basis
-gk.freedom_space(gk.FunctionEmbedding(protein(6), np.sqrt))
+gk.freedom_space(gk.FunctionEmbedding(protein(6), np.zeros_like))
 ZeroSum().projection(additive(protein(300))).metric(1.0) @ np.ones(6001)
 pairwise(protein(200)).design(protein(200).sample(50_000, rng=0))
 gk.linalg.null_space(sp.coo_array((1, 2**26)))

@@ -90,7 +90,7 @@ def test_what_cannot_be_stored_is_refused_and_nothing_is_written(path, rng):
 
     path.write_text("precious")
     for model in (
-        gk.Model(gk.FunctionEmbedding(SPACE, np.sqrt), np.ones(4)),
+        gk.Model(gk.FunctionEmbedding(gk.SequenceSpace(gk.DNA, 40), np.sqrt), np.ones(40)),
         brute.random_model(additive(SPACE), rng).fix(Mine()),
     ):
         with pytest.raises(gk.InvalidInputError, match="cannot be stored"):

@@ -185,7 +185,7 @@ def test_a_bad_entry_is_found_even_where_p_is_zero(embedding, bad):
         (
             lambda: ZeroSum().projection(gk.MatrixEmbedding(np.eye(2))),
             gk.IncompatibleEmbeddingError,
-            "ZeroSum needs.*Euclidean",
+            "needs each feature's order.*Euclidean",
         ),
         (
             lambda: Parametric(1e-200).projection(pairwise(SPACE)).fix(np.ones(46)),

@@ -21,14 +21,13 @@ rest = gk.MappedEmbedding(
     groups=["other site effects"] * 80,
 )
 embedding = gk.concatenate(physical, rest)
-print(gk.freedom_space(embedding))
+print(repr(gk.freedom_space(embedding)))
 
 fit = gk.fit(embedding, data.sequences, data.y, gauge=ZeroSum())
 print(fit.summary())
 variance = gk.variance_components(fit)
 for group, share in list(variance.by_group.items())[1:]:
     print(f"| {group} | {share / variance.total:.1%} |")
-print(gk.strongest_features(fit, 2))
 
 gk.plot.features(fit, 4).figure.savefig(folder / "properties-features.png", dpi=110)
 gk.save(fit.model, folder / "properties.npz")

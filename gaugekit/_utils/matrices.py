@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from gaugekit._utils.checks import real_array
-from gaugekit._utils.types import Columns, FloatArray, IntArray, Rows
+from gaugekit._utils.types import Columns, FloatArray, Indices, Rows
 from gaugekit.errors import Argument, InvalidInputError
 
 _DENSE = 0.1  # the share of nonzero entries from which BLAS is faster
@@ -141,7 +141,7 @@ def positive_definite(matrix: Rows, name: str) -> Rows:
 
 
 def from_entries(
-    values: FloatArray | float, rows: IntArray, columns: IntArray, shape: tuple[int, int]
+    values: FloatArray | float, rows: Indices, columns: Indices, shape: tuple[int, int]
 ) -> Rows:
     """Return the sparse matrix with these entries, of which repeats add up."""
     from scipy.sparse import coo_array

@@ -117,10 +117,11 @@ def own_lift(embedding: Embedding) -> tuple[Layout, Columns] | None:
 
     if (layout := find_layout(embedding)) is not None:
         return layout, eye_array(layout.size, format="csc")
+    m = embedding.n_features
     if not offers(embedding, protocols.HasLift) or (found := embedding.lift()) is None:
         return None
     layout, T = layout_of(found[0], "lift()"), sparse_matrix(found[1], "The T of lift()")
-    if T.shape != (layout.size, embedding.n_features):
+    if T.shape != (layout.size, m):
         raise InvalidInputError(
             f"lift() of {embedding!r} gave a T of shape {T.shape}; return a row for each pattern "
             "and a column for each feature."

@@ -78,9 +78,9 @@ def find_lift(embedding: Embedding, columns: IntArray | None = None) -> Lift | N
         return lifts[0]
     layout = TableLayout(Hierarchy.union(*(own.layout.hierarchy for own in lifts)))
     parts = []
-    for (own, T), piece in zip(lifts, pieces, strict=True):
-        rows, kept = (entries := T.tocoo()).coords
-        parts.append((entries.data, places_in(layout, own)[rows], piece.places[kept]))
+    for lift, piece in zip(lifts, pieces, strict=True):
+        rows, kept = (entries := lift.T.tocoo()).coords
+        parts.append((entries.data, places_in(layout, lift.layout)[rows], piece.places[kept]))
     values, rows, kept = map(np.concatenate, zip(*parts, strict=True))
     shape = layout.size, sum(len(piece.places) for piece in pieces)
     return Lift(layout, from_entries(values, rows, kept, shape).tocsc())
@@ -127,7 +127,7 @@ def differences(embedding: Embedding, layout: TableLayout) -> Lift:
     )
     T = as_rows(placing @ vstack(blocks, format="csr"))
     for axis in axes(layout, first=1):
-        T -= axis.step(layout.size, (axis.faces > 0) * 1.0) @ T
+        T = T + axis.step(layout.size, (axis.faces > 0) * -1.0) @ T
     assert T.shape == (layout.size, m)
     return Lift(layout, without_residue(T, rounding * sizes).tocsc())
 
@@ -184,5 +184,7 @@ def distinct_rows(X: Rows) -> Rows:
     """Return X without empty rows and repeats, of which features tied across sites have many."""
     if not is_whole(X.data):
         return X[np.flatnonzero(np.diff(X.indptr) > 0) if X.nnz else np.zeros(1, np.int64)]
-    keys = X.astype(np.int64) @ np.random.default_rng(0).integers(2**62, size=X.shape[1])
+    keys = np.asarray(
+        X.astype(np.int64) @ np.random.default_rng(0).integers(2**62, size=X.shape[1])
+    )
     return X[np.sort(np.unique(keys, return_index=True)[1])]

@@ -110,7 +110,7 @@ class MappedEmbedding(Labelled):
 
     def row_entries(self) -> int:
         """Return about how many numbers are held for each sequence."""
-        each = self._T.nnz / max(np.count_nonzero(np.diff(self._T.indptr)), 1)
+        each = self._T.nnz / (int(np.count_nonzero(np.diff(self._T.indptr))) or 1)
         return 1 + int(each * sum(len(level.offsets) for level in self._tables))
 
     def __repr__(self) -> str:

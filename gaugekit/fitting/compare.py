@@ -15,8 +15,8 @@ from gaugekit._utils.matrices import norm
 from gaugekit._utils.types import FloatArray, Sequences
 from gaugekit.embeddings.patterns.tables import up_to_order
 from gaugekit.errors import Argument, InvalidInputError
+from gaugekit.fitting.assay import Assay, LinkLike, LossName
 from gaugekit.fitting.fit import fit, reporter
-from gaugekit.fitting.nonlinear.assay import Assay, LinkLike, LossName
 from gaugekit.fitting.nonlinear.start import NoLinkError
 from gaugekit.fitting.result import Fit
 from gaugekit.fitting.strengths.validation import Folds
@@ -73,8 +73,8 @@ def compare(
     >>> space = gk.SequenceSpace(gk.DNA, 5)
     >>> codes = space.enumerate()
     >>> table = gk.compare(space, codes, np.tanh(codes @ [1, -1, 0.5, 0.3, -0.8]), orders=[1])
-    >>> table.r_squared.round(1).tolist()
-    [0.8, 1.0]
+    >>> table.r_squared.round(2).tolist()
+    [0.86, 1.0]
     """
     require_extra("pandas", "pandas")
     codes, report = require_space(space).encode(sequences), reporter(progress)

@@ -31,8 +31,8 @@ from gaugekit.core.embedding import Embedding
 from gaugekit.embeddings.combined import select
 from gaugekit.embeddings.groups import PatternPart, pattern_part
 from gaugekit.errors import Argument, InvalidInputError
+from gaugekit.fitting.assay import Assay
 from gaugekit.fitting.noise import Noise
-from gaugekit.fitting.nonlinear.assay import Assay
 from gaugekit.fitting.openness import Openness
 from gaugekit.fitting.problem import MAX_HEAVY
 from gaugekit.fitting.rows.base import MeasuredRows
@@ -140,7 +140,7 @@ def _joined_rows(
     X, orders = as_rows(np.zeros((len(codes), 0))), feature_orders(embedding)
     assert orders is not None
     if len(part.others):
-        X = stacked_design(select(embedding, part.others), codes)
+        X = stacked_design(select(embedding, part.others), codes.astype(np.int64))
     own = MatrixRows(X, orders[part.others], rounding(embedding))
     return JoinedRows(PatternRows(part.layout, codes, reference), part.places, own, part.others)
 

@@ -17,8 +17,8 @@ from gaugekit.core.abilities import feature_orders
 from gaugekit.core.embedding import Embedding, require_embedding
 from gaugekit.core.projection import Gauge, Unfixed, projection_of
 from gaugekit.errors import InvalidInputError
+from gaugekit.fitting.assay import Assay, LinkLike, LossName
 from gaugekit.fitting.data import Data, checked_data
-from gaugekit.fitting.nonlinear.assay import Assay, LinkLike, LossName
 from gaugekit.fitting.nonlinear.fit import fit_nonlinear
 from gaugekit.fitting.penalty import default_penalty, metric_penalty
 from gaugekit.fitting.result import Fit

@@ -33,7 +33,7 @@ from gaugekit.linalg.result import column_norms
 
 MAX_CROSSING: Final = 4000  # freedoms between groups
 _ZERO = 1e-11  # of a freedom's size squared: a smaller moment is rounding error
-Level: TypeAlias = tuple[int, int]
+Tier: TypeAlias = tuple[int, int]
 """An order, and a power of the smoothing."""
 OnPatterns: TypeAlias = Callable[[Embedding], Projection | None]
 
@@ -97,12 +97,13 @@ class GroupedProjection(Projection):
             if _is_even(self._over, self.embedding)
             else moments.times(W, self._over._replace(even=True))
         )
-        levels = sorted(real, key=self._precedence)
-        require_memory(32 * len(levels) * k * k, "This gauge", "use fewer features")
-        # Each level in turn takes the freedoms that it feels, of those that are left.
-        left, taken = np.diag(1 / column_norms(W.tocsc(), moments.units())), []
-        for level in levels:
-            G = _product(even[level].T, W)
+        tiers = sorted(real, key=self._precedence)
+        require_memory(32 * len(tiers) * k * k, "This gauge", "use fewer features")
+        # Each tier in turn takes the freedoms that it feels, of those that are left.
+        left: FloatArray = np.diag(1 / column_norms(W.tocsc(), moments.units()))
+        taken = []
+        for tier in tiers:
+            G = _product(even[tier].T, W)
             sizes, axes = (
                 eigh(times(left.T, times((G + G.T) / 2, left)))
                 if left.size
@@ -110,11 +111,11 @@ class GroupedProjection(Projection):
             )
             taken.append(times(left, axes[:, sizes > _ZERO]))
             left = times(left, axes[:, sizes <= _ZERO])
-        # A level's freedoms change no earlier level's parts, so its equations leave those out.
-        shares = np.triu([[self._share(a, b) for b in levels] for a in levels])
+        # A tier's freedoms change no earlier tier's parts, so its equations leave those out.
+        shares = np.triu([[self._share(a, b) for b in tiers] for a in tiers])
         N, rows = np.hstack(taken), np.repeat(shares, [own.shape[1] for own in taken], axis=0)
-        C = np.repeat(rows, k, axis=1) * np.tile(N.T, len(levels))
-        S = as_rows(vstack([real[level].T for level in levels], format="csr"))
+        C = np.repeat(rows, k, axis=1) * np.tile(N.T, len(tiers))
+        S = as_rows(vstack([real[tier].T for tier in tiers], format="csr"))
         system = times(C, times(_product(S, W), N))
         scale = np.abs(system).max(axis=1, keepdims=True, initial=0)
         K = (
@@ -128,16 +129,16 @@ class GroupedProjection(Projection):
     def _moments(self, touched: IntArray) -> Moments:
         return Moments(self.embedding, self._groups, self._orders, self._part, touched)
 
-    def _precedence(self, level: Level) -> tuple[int, int]:
+    def _precedence(self, tier: Tier) -> tuple[int, int]:
         """Put first what weighs most. λ reaches its limit before the smoothing does."""
-        order, power = level
+        order, power = tier
         order = -order if self._lam >= 1 else order
         return (power, order) if 0 < self._lam < math.inf else (order, power)
 
-    def _share(self, level: Level, other: Level) -> float:
-        if level[1] != other[1] or self._precedence(other) < self._precedence(level):
+    def _share(self, tier: Tier, other: Tier) -> float:
+        if tier[1] != other[1] or self._precedence(other) < self._precedence(tier):
             return 0.0
-        return float(self._lam ** (other[0] - level[0]))
+        return float(self._lam ** (other[0] - tier[0]))
 
     def _on_patterns(self, theta: FloatArray, transpose: bool) -> FloatArray:
         fixed = np.array(theta, np.float64)
@@ -210,7 +211,8 @@ def _within_a_group(E: Columns, groups: IntArray) -> BoolArray:
     if not E.shape[1]:
         return np.zeros(0, bool)
     own = groups[E.indices]
-    return np.minimum.reduceat(own, E.indptr[:-1]) == np.maximum.reduceat(own, E.indptr[:-1])
+    starts = E.indptr[:-1]
+    return np.equal(np.minimum.reduceat(own, starts), np.maximum.reduceat(own, starts), dtype=bool)
 
 
 def _is_even(over: Over, embedding: Embedding) -> bool:

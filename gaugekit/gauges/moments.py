@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from gaugekit._utils.matrices import as_rows, column_sizes, diagonal, from_entries, times
-from gaugekit._utils.types import Columns, FloatArray, IntArray, Rows
+from gaugekit._utils.types import Columns, FloatArray, Indices, IntArray, Rows
 from gaugekit.core import abilities, averages
 from gaugekit.core.embedding import Embedding
 from gaugekit.core.layout import Layout, hierarchical_q
@@ -109,7 +109,7 @@ class Moments:
         units = np.zeros(len(self._orders))
         if len(self._columns):
             X = abilities.stacked_design(self._features, self._embedding.space.sample(64, rng=0))
-            known = [X, *(lift.T for lift, _ in self._lifts)]
+            known: list[Rows | Columns] = [X, *(lift.T for lift, _ in self._lifts)]
             known += [] if self._rows is None else [self._rows]
             units[self._columns] = np.max(list(map(column_sizes, known)), axis=0)
         return np.where(units, units, 1)
@@ -124,7 +124,7 @@ class Moments:
                 own = np.zeros(W.shape[0])
                 own[part.places] = weights * (keys == key)
                 found[int(key // n), int(key % n)].append(as_rows(diagonal(own) @ W))
-        entries: dict[tuple[int, int], list[tuple[IntArray, IntArray, FloatArray]]]
+        entries: dict[tuple[int, int], list[tuple[Indices, Indices, FloatArray]]]
         entries = defaultdict(list)
         for members in self._members:
             rows = self._columns[members]
@@ -132,10 +132,10 @@ class Moments:
             for power, product in self._product(members, block[:, used], over):
                 places = np.repeat(rows, len(used)), np.tile(used, len(rows))
                 entries[int(self._orders[rows[0]]), power].append((*places, product.ravel()))
-        for level, each in entries.items():
+        for tier, each in entries.items():
             rows, columns, values = map(np.concatenate, zip(*each, strict=True))
-            found[level].append(from_entries(values, rows, columns, W.shape))
-        return {level: as_rows(sum(each[1:], each[0])) for level, each in found.items()}
+            found[tier].append(from_entries(values, rows, columns, W.shape))
+        return {tier: as_rows(sum(each[1:], each[0])) for tier, each in found.items()}
 
     def _product(self, members: IntArray, V: Rows, over: Over) -> Terms:
         if not V.shape[1]:

@@ -17,6 +17,7 @@ from gaugekit.core.abilities import (
     feature_name,
     feature_orders,
     find_layout,
+    rounding,
     row_entries,
     stacked_design,
     tolerance,
@@ -104,7 +105,7 @@ def embedding_difference(embedding: Embedding, made: Embedding) -> str | None:
     # Features that are stored as patterns come back to the rounding of their largest values.
     sizes = np.maximum(column_sizes(X), column_sizes(Y))
     changed = as_rows(abs(X - Y) @ diagonal(1 / np.where(sizes, sizes, 1))).tocoo()
-    if changed.data.max(initial=0) > max(1e-9, 100 * rounding_of(X)):
+    if changed.data.max(initial=0) > max(1e-9, 100 * rounding(embedding), 100 * rounding_of(X)):
         [sequence] = embedding.space.decode(codes[changed.coords[0][[changed.data.argmax()]]])
         return f"makes one that gives {brief(sequence)} other features"
     return None

@@ -10,9 +10,9 @@ import numpy as np
 
 from gaugekit._utils.types import BoolArray, FloatArray
 from gaugekit.core.protocols import Link
+from gaugekit.fitting.likelihoods import Gaussian, Likelihood, Multinomial
 from gaugekit.fitting.loss import SquaredLoss
 from gaugekit.fitting.nonlinear.curves import Curve
-from gaugekit.fitting.nonlinear.likelihoods import Gaussian, Likelihood, Multinomial
 from gaugekit.fitting.nonlinear.newton import Newton, State
 from gaugekit.fitting.nonlinear.posterior import LinkedPosterior
 from gaugekit.fitting.posterior import Posterior

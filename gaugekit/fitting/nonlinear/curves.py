@@ -9,7 +9,7 @@ import numpy as np
 from gaugekit._utils.types import FloatArray
 from gaugekit.core import links
 from gaugekit.core.protocols import Link
-from gaugekit.fitting.nonlinear.likelihoods import Likelihood, Multinomial
+from gaugekit.fitting.likelihoods import Likelihood, Multinomial
 from gaugekit.models.links import Bins, Monotone, Sigmoid, Spline
 
 _MAX_KNOTS = 14

@@ -15,11 +15,11 @@ from gaugekit._utils.types import Report
 from gaugekit.core import links
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.fitting.data import Data
+from gaugekit.fitting.likelihoods import Binomial, Gaussian, Likelihood
+from gaugekit.fitting.local import Grid
 from gaugekit.fitting.noise import Noise, Source
 from gaugekit.fitting.nonlinear.choice import HELD, LinkedChoice
 from gaugekit.fitting.nonlinear.curves import Curve
-from gaugekit.fitting.nonlinear.likelihoods import Binomial, Gaussian, Likelihood
-from gaugekit.fitting.nonlinear.local import Grid
 from gaugekit.fitting.nonlinear.newton import State, floored
 from gaugekit.fitting.nonlinear.start import newton_for, refreshed, start, variance
 from gaugekit.fitting.nonlinear.subspace import Direction
@@ -122,7 +122,7 @@ def _tilted(likelihood: Likelihood, state: State, penalty: Penalty) -> State:
 def _rtol(likelihood: Likelihood, state: State) -> float:
     """Return the share of the objective at which Newton stops."""
     if isinstance(likelihood, Binomial):  # it converges quadratically, so digits come cheap
-        return 1e-11
+        return 1e-13
     if not isinstance(state.curve.link, Spline):
         return 1e-7
     # Its knots are ours to choose, so less than this much log-likelihood means nothing.

@@ -16,8 +16,8 @@ import numpy as np
 from gaugekit._utils.matrices import dot, norm
 from gaugekit._utils.types import BoolArray, FloatArray, Report
 from gaugekit.errors import Argument, ConvergenceError
+from gaugekit.fitting.likelihoods import Binomial, Likelihood
 from gaugekit.fitting.nonlinear.curves import Curve
-from gaugekit.fitting.nonlinear.likelihoods import Binomial, Likelihood
 from gaugekit.fitting.nonlinear.subspace import Direction, Step, Subspace
 from gaugekit.fitting.penalty import Penalty
 from gaugekit.fitting.problem import Problem

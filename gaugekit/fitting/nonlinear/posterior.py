@@ -9,7 +9,7 @@ import numpy as np
 
 from gaugekit._utils.types import FloatArray
 from gaugekit.fitting.data import Data
-from gaugekit.fitting.nonlinear.local import Cross
+from gaugekit.fitting.local import Cross
 from gaugekit.fitting.penalty import Penalty
 from gaugekit.fitting.posterior import Posterior
 from gaugekit.fitting.problem import Problem

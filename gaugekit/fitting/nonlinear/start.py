@@ -9,11 +9,11 @@ import numpy as np
 from gaugekit._utils.types import BoolArray, FloatArray, Report
 from gaugekit.core.protocols import Link
 from gaugekit.errors import Argument, InvalidInputError
+from gaugekit.fitting.assay import Assay
 from gaugekit.fitting.data import Data
+from gaugekit.fitting.likelihoods import Gaussian, Likelihood, Multinomial
 from gaugekit.fitting.loss import SquaredLoss
-from gaugekit.fitting.nonlinear.assay import Assay
 from gaugekit.fitting.nonlinear.curves import Curve, curve_for, first_bins, first_sigmoid
-from gaugekit.fitting.nonlinear.likelihoods import Gaussian, Likelihood, Multinomial
 from gaugekit.fitting.nonlinear.newton import Newton, State, floored
 from gaugekit.fitting.nonlinear.subspace import Direction
 from gaugekit.fitting.penalty import Penalty, default_penalty

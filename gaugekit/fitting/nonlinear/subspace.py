@@ -9,8 +9,8 @@ from scipy.linalg import eigh, null_space
 
 from gaugekit._utils.matrices import dot, norm, times
 from gaugekit._utils.types import FloatArray
+from gaugekit.fitting.local import Curvature, Local
 from gaugekit.fitting.nonlinear.curves import Curve
-from gaugekit.fitting.nonlinear.local import Curvature, Local
 from gaugekit.fitting.penalty import Penalty
 
 _SOFTEST = 0.3  # the least share of Fisher's curvature that the true one counts as

@@ -16,7 +16,7 @@ from gaugekit.core import links
 from gaugekit.core.embedding import offers
 from gaugekit.core.protocols import Link
 from gaugekit.errors import Argument, InvalidInputError
-from gaugekit.fitting.nonlinear.likelihoods import Binomial, Gaussian, Likelihood, Multinomial
+from gaugekit.fitting.likelihoods import Binomial, Gaussian, Likelihood, Multinomial
 from gaugekit.models.links import Spline
 
 LinkLike: TypeAlias = Link | Literal["sigmoid", "monotone"] | None

@@ -12,8 +12,8 @@ from gaugekit._utils.matrices import dot, times
 from gaugekit._utils.types import FloatArray
 from gaugekit.core import links
 from gaugekit.core.protocols import Link
+from gaugekit.fitting.local import Cross, Curvature, Grid, Local
 from gaugekit.fitting.loss import SquaredLoss
-from gaugekit.fitting.nonlinear.local import Cross, Curvature, Grid, Local
 from gaugekit.models.links import Bins
 
 
