@@ -11,6 +11,7 @@ PROGRAM = """
 import gzip, os, resource, sys
 import numpy as np, pandas as pd, psutil, scipy.sparse as sp, gaugekit as gk
 from gaugekit_allorder import *
+from gaugekit_features import gapped_kmers
 from gaugekit_hierarchical import *
 
 def protein(length):
@@ -54,6 +55,7 @@ gk.Model(all_order(protein(8)), np.broadcast_to(0.0, 21**8))
 ZeroSum().projection(all_order(protein(8))).fix(np.broadcast_to(0.0, 21**8))
 gk.freedom_space(all_order(protein(7))).basis
 gk.freedom_space(gk.FunctionEmbedding(protein(6), np.zeros_like))
+gk.freedom_space(gapped_kmers(gk.SequenceSpace(gk.DNA, 100), 6, 10))
 ZeroSum().projection(additive(protein(300))).metric(1.0) @ np.ones(6001)
 pairwise(protein(200)).design(protein(200).sample(50_000, rng=0))
 gk.linalg.null_space(sp.coo_array((1, 2**26)))

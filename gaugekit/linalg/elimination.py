@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from gaugekit._utils.checks import require_memory
 from gaugekit._utils.matrices import times
 from gaugekit._utils.types import Columns, FloatArray, IntArray, Rows
 from gaugekit.linalg.result import NullSpace, row_errors
@@ -145,6 +146,8 @@ def eliminate(
         if status == kernel.GAVE_UP or len(pool.value) >= min(_MAX_ENTRIES, 2**24 + 8 * X.nnz):
             return None
         top = progress[kernel.TOP]
+        # Twice the entries, and the basis that they would make.
+        require_memory(160 * len(pool.value), f"The null space of {n:,} columns", "use fewer")
         parts = [np.empty(2 * len(old), old.dtype) for old in pool]
         for new, old in zip(parts, pool, strict=True):
             new[:top] = old[:top]

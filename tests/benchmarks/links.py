@@ -58,7 +58,10 @@ def peer(name, path, example):
     if not Path(python := os.environ.get(PYTHONS[name], "")).is_file():
         return None
     command = [python, Path(__file__).with_name("link_peers.py"), name, path, str(example)]
-    said = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    try:
+        said = subprocess.run(command, check=True, capture_output=True, timeout=600).stdout
+    except subprocess.TimeoutExpired:
+        return None
     seconds, predictions = json.loads(said.splitlines()[-1])
     return seconds, np.array(predictions)
 
