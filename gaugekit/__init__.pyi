@@ -27,9 +27,14 @@ from ._utils.types import Value as Value
 from .analysis.approximation import Approximation as Approximation
 from .analysis.approximation import additive_approximation as additive_approximation
 from .analysis.approximation import approximate as approximate
+from .analysis.coefficients import Coefficients as Coefficients
+from .analysis.coefficients import background_averaged as background_averaged
+from .analysis.coefficients import walsh_hadamard as walsh_hadamard
 from .analysis.components import conditional_mean as conditional_mean
 from .analysis.components import orbit_component as orbit_component
 from .analysis.components import order_component as order_component
+from .analysis.contacts import contacts as contacts
+from .analysis.differences import differences as differences
 from .analysis.effects import strongest_effects as strongest_effects
 from .analysis.effects import strongest_features as strongest_features
 from .analysis.subject import AnySubject as AnySubject
@@ -73,6 +78,8 @@ from .fitting.compare import compare as compare
 from .fitting.fit import Beta as Beta
 from .fitting.fit import FitOptions as FitOptions
 from .fitting.fit import fit as fit
+from .fitting.landscape.fit import fit_landscape as fit_landscape
+from .fitting.landscape.result import Landscape as Landscape
 from .fitting.result import Fit as Fit
 from .fitting.solvers.solver import Solver as Solver
 from .gauges.averaging import AveragingGauge as AveragingGauge

@@ -124,3 +124,24 @@ def through_a_link(curve, link, pairs, seed):
     options = {"loss": link} if link in ("bins", "binomial") else {"link": link}
     weights = np.full(len(u), 10) if link == "binomial" else None
     return gk.fit(embedding, codes, y, gauge=ZeroSum(), weights=weights, **options), theta
+
+
+def _by_order(space, f):
+    """Return f's part at each order, by taking means along one site after another."""
+    parts = [f.reshape(space.sizes)]
+    for site in range(space.length):
+        means = [np.broadcast_to(part.mean(site, keepdims=True), part.shape) for part in parts]
+        rests = [part - mean for part, mean in zip(parts, means, strict=True)]
+        parts = [a + b for a, b in zip([*means, 0], [0, *rests], strict=True)]
+    return [part.ravel() for part in parts]
+
+
+def variance_by_order(space, f):
+    return np.r_[0, [np.mean(part**2) for part in _by_order(space, f)[1:]]]
+
+
+def landscape(space, variances, rng):
+    """Return a random value for each sequence, with these variances from order 1 up."""
+    parts = _by_order(space, rng.normal(size=space.n_sequences))[1:]
+    each = zip(parts, variances, strict=False)
+    return sum(part * variance**0.5 / part.std() for part, variance in each if part.std() > 1e-9)

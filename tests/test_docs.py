@@ -1,4 +1,7 @@
-"""Every Python example in the docs runs. The blocks of one page share their variables."""
+"""Every Python example in the docs runs. The blocks of one page share their variables.
+
+Those that need PyTorch and JAX run in tests/autodiff.
+"""
 
 import re
 import runpy
@@ -15,7 +18,11 @@ def blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if blocks(page) and page.name != "training.md"],
+    ids=lambda p: p.name,
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     variables = {"__name__": __name__}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import islice
 from typing import Generic, cast
 
 import numpy as np
@@ -18,7 +18,7 @@ from gaugekit.core import averages
 from gaugekit.core.layout import Layout
 from gaugekit.core.protocols import JointDistribution
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
-from gaugekit.embeddings.patterns.tables import TableLayout
+from gaugekit.embeddings.patterns.tables import TableLayout, among_varied
 from gaugekit.errors import Argument, ConvergenceError, InvalidInputError
 from gaugekit.fitting.fit import fit
 from gaugekit.fitting.result import Fit
@@ -26,7 +26,6 @@ from gaugekit.gauges.averaging import AveragingGauge
 from gaugekit.linalg.conjugate import Diagonal, conjugate_gradients
 from gaugekit.models.model import Model, adopt, as_value
 from gaugekit.sequences.distribution import Distribution, DistributionLike
-from gaugekit.sequences.hierarchy import Hierarchy
 from gaugekit.sequences.space import SequenceSpace
 
 _BUDGET = 200_000  # sequences that a black box scores by default
@@ -152,11 +151,7 @@ def approximate(
     whole = space.distribution(p)
     allowed = [np.array(a, object)[row > 0] for a, row in zip(space.alphabets, whole, strict=True)]
     region = SequenceSpace.per_site(allowed, space.positions)
-    p, varied = region.distribution([row[row > 0] for row in whole]), region.sizes > 1
-    hierarchy = (
-        Hierarchy.up_to_order(region, order) if varied.all() else _on_sites(region, varied, order)
-    )
-    embedding = TableLayout(hierarchy).embedding()
+    p, embedding = region.distribution([row[row > 0] for row in whole]), among_varied(region, order)
     rank = embedding.layout.rank
     n = max(_BUDGET, 5 * rank) if n is None else whole_number(n, "n", 1)
     if region.n_sequences <= n:
@@ -172,15 +167,6 @@ def approximate(
     f = _scores(function, region, codes, batch_size)
     fitted = fit(embedding, codes, f, gauge=AveragingGauge(p), beta=0)
     return Approximation(fitted.model, float(f.var(ddof=1)), fitted.noise**2, fitted)
-
-
-def _on_sites(space: SequenceSpace, varied: np.typing.NDArray[np.bool_], order: int) -> Hierarchy:
-    """A site with one character has no effects, and would only multiply the orbits."""
-    positions = [space.positions[site] for site in np.flatnonzero(varied)]
-    order = min(whole_number(order, "order", 0), len(positions))
-    if order:
-        Hierarchy.up_to_order(SequenceSpace("A", positions=positions), order)  # within the limit?
-    return Hierarchy.generated_by(space, combinations(positions, order))
 
 
 def _exact(

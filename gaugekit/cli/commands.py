@@ -12,6 +12,7 @@ import gaugekit as gk
 from gaugekit.cli import choices
 from gaugekit.cli.compare import compare
 from gaugekit.cli.fit import fit
+from gaugekit.cli.landscape import landscape
 from gaugekit.cli.options import (
     INPUT,
     OUTPUT,
@@ -63,6 +64,7 @@ def gaugekit() -> None:
 
 gaugekit.add_command(fit)
 gaugekit.add_command(compare)
+gaugekit.add_command(landscape)
 gaugekit.add_command(predict)
 
 

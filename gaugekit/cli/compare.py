@@ -53,6 +53,7 @@ def compare(
 
 
 def _conclusion(scores: pd.DataFrame, chosen: bool, length: int) -> str:
+    whole, scores = (scores[scores["model"] == kind] for kind in ("landscape", "patterns"))
     lines = ["Held-out R², with no link and with one:"]
     for order, own in scores.groupby("order", sort=False):
         plain, linked = own.to_dict("records")
@@ -60,6 +61,7 @@ def _conclusion(scores: pd.DataFrame, chosen: bool, length: int) -> str:
         if own["gain"].notna().all():
             line += f"; beside the link it adds {linked['gain']:.3f} ± {linked['gain_error']:.3f}"
         lines.append(line)
+    lines += [f"  every order, as by `landscape`: {score:.3f}" for score in whole["r_squared"]]
     last = int(scores["order"].max())
     gains = scores[scores["order"] == last]
     if chosen and last < length and not (gains["gain"] <= 2 * gains["gain_error"]).all():

@@ -70,8 +70,8 @@ class Outputs:
     def say(self, text: object) -> None:
         click.echo(text, err=not self.files)
 
-    def write(self, result: gk.Model | pd.DataFrame) -> None:
-        """Write a model to every file, or a table to every file that is one."""
+    def write(self, result: gk.Model | pd.DataFrame, frame: pd.DataFrame | None = None) -> None:
+        """Write a model to every file, with `frame` as its table, or a table to those that are."""
         import pandas as pd
 
         if isinstance(result, pd.DataFrame):
@@ -79,7 +79,7 @@ class Outputs:
             return
         self._save(result)
         if self.has_table:
-            self._write_tables(result.to_frame(), result.embedding)
+            self._write_tables(result.to_frame() if frame is None else frame, result.embedding)
 
     def write_fit(
         self, fit: gk.Fit[gk.Value], uncertainty: bool = False, noise: float | None = None
@@ -126,7 +126,7 @@ class Outputs:
 
     def write_report(
         self,
-        result: gk.AnySubject,
+        result: gk.AnySubject | gk.Landscape,
         title: str,
         notes: str,
         gauges: Mapping[str, gk.Gauge] | None = None,

@@ -235,6 +235,15 @@ def projection_of(gauge: Gauge, embedding: Embedding) -> Projection:
     return projection
 
 
+def require_projection(projection: Projection) -> Projection:
+    """Refuse what is not a projection, such as its gauge."""
+    if not isinstance(projection, Projection):
+        raise InvalidInputError(
+            Argument("projection"), f" is {projection!r}; give gauge.projection(embedding)."
+        )
+    return projection
+
+
 def _rest(function: Map, theta: FloatArray) -> FloatArray:
     return theta - function(theta)
 

@@ -29,7 +29,7 @@ def bending(data: Data, latent: FloatArray) -> list[float]:
         additive = Minimizer(Problem(low, weights), ridge, data.solver)
         latent = np.array([low.times(additive.solve(y, rtol=1e-3)) for y in data.Y])
     # A curve is two of the directions that real interactions may take, so it needs many of those.
-    freedom = np.count_nonzero(first_of_each(rows, weights > 0)) - 1
+    freedom = np.count_nonzero(first_of_each(rows.groups, weights > 0)) - 1
     if isinstance(rows, PatternRows):
         sizes = rows.layout.space.sizes - 1.0
         freedom = min(freedom - sizes.sum(), (sizes.sum() ** 2 - np.sum(sizes**2)) / 2)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gaugekit._utils.checks import checked_values, require_extra, whole_number
+from gaugekit._utils.checks import checked_values, require_extra, row_weights, whole_number
 from gaugekit._utils.deferred import pd
 from gaugekit._utils.matrices import norm
 from gaugekit._utils.types import FloatArray, Sequences
@@ -17,6 +18,7 @@ from gaugekit.embeddings.patterns.tables import up_to_order
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.fitting.assay import Assay, LinkLike, LossName
 from gaugekit.fitting.fit import fit, reporter
+from gaugekit.fitting.landscape.fit import fit_landscape
 from gaugekit.fitting.nonlinear.start import NoLinkError
 from gaugekit.fitting.result import Fit
 from gaugekit.fitting.strengths.validation import Folds
@@ -24,6 +26,7 @@ from gaugekit.gauges.averaging import AveragingGauge
 from gaugekit.sequences.space import SequenceSpace, require_space
 
 _QUICK = 1000  # free parameters of higher orders; with a link, more take minutes
+_GRID = 2**20  # sequences, up to which a landscape is fitted too
 
 
 def compare(
@@ -54,7 +57,8 @@ def compare(
         One phenotype, or reads in bins.
     orders
         By default they rise from 1 until one adds nothing, has more free parameters than there are
-        sequences or, beyond pairs, has over 1,000.
+        sequences or, beyond pairs, has over 1,000. `fit_landscape` follows, if the space has up to
+        2²⁰ sequences and a hundredth of them are measured.
     link
         That of the models with a link. By default "monotone", or the loss's own.
     loss
@@ -65,8 +69,9 @@ def compare(
     Returns
     -------
     DataFrame
-        With ``order``, ``link``, ``parameters``, ``r_squared`` and its ``standard_error``, and the
-        ``gain`` over the order before and its ``gain_error``.
+        With ``model``, "patterns" or "landscape"; ``order``, ``link`` and ``parameters``;
+        ``r_squared`` and its ``standard_error``; and the ``gain`` over the row before with the same
+        link, and its ``gain_error``.
 
     Examples
     --------
@@ -94,8 +99,7 @@ def compare(
         if orders is None
         else [whole_number(k, "orders", 1) for k in orders]
     )
-    rows: list[dict[str, object]] = []
-    before: dict[str, FloatArray] = {}
+    rows: list[dict[str, Any]] = []
     for order in chosen:
         if (
             orders is None
@@ -103,32 +107,29 @@ def compare(
             and not _supported(space, order, scores.n_sequences)
         ):
             break
-        embedding, gained = up_to_order(space, order), not before
+        embedding, gained = up_to_order(space, order), not rows
         for name, make in kinds.items():
             if report:
                 report(f"comparing order {order}, link {name}")
             with suppress(NoLinkError):  # then the linear fit before it is the best with any link
                 result = make(embedding)
             scores = scores or _Scores(result, seed)
-            missed = scores.missed(result)
-            unexplained, error = scores.share(missed)
-            gain, gain_error = (
-                scores.share(before[name] - missed) if name in before else (np.nan,) * 2
-            )
-            before[name], gained = missed, gained or gain > max(2 * gain_error, 1e-3)
-            rows.append(
-                {
-                    "order": order,
-                    "link": name,
-                    "parameters": embedding.layout.rank,
-                    "r_squared": 1 - unexplained,
-                    "standard_error": error,
-                    "gain": gain,
-                    "gain_error": gain_error,
-                }
-            )
+            missed = scores.missed(result._choices[0].held_out_values(scores.y, scores.held))
+            rows.append(scores.row("patterns", order, name, embedding.layout.rank, missed))
+            gained = gained or rows[-1]["gain"] > max(2 * rows[-1]["gain_error"], 1e-3)
         if orders is None and not gained:
             break
+    if orders is None and scores and space.n_sequences <= min(_GRID, 100 * scores.n_sequences):
+        if report:
+            report("comparing every order at once")
+        values, relative = np.zeros(len(codes)), row_weights(plain_weights, len(codes))
+        for held in scores.held:
+            whole = fit_landscape(
+                space, codes, plain_y, errors, weights=relative * ~held, seed=seed
+            )
+            values[held] = whole.predict(codes[held])
+        missed = scores.missed(values)
+        rows.append(scores.row("landscape", space.length, "none", space.n_sequences, missed))
     return pd.DataFrame(rows)
 
 
@@ -138,9 +139,7 @@ def _name(link: LinkLike, loss: LossName) -> str:
 
 def _supported(space: SequenceSpace, order: int, n_sequences: int) -> bool:
     """Return whether a model of `order` has few enough free parameters to be tried unasked."""
-    by_order = np.eye(1, order + 1)[0]
-    for size in space.sizes:
-        by_order[1:] += (size - 1) * by_order[:-1]
+    by_order = space.free_by_order(order)
     return bool(
         by_order[-1] and by_order.sum() <= min(n_sequences, _QUICK if order > 2 else np.inf)
     )
@@ -151,25 +150,44 @@ class _Scores:
 
     def __init__(self, first: Fit, seed: int) -> None:
         data, [choice] = first._data, first._choices
-        self._y, self._groups = data.Y[0], data.rows.groups
+        self.y, self._groups = data.Y[0], data.rows.groups
         folds = Folds([choice.problem], data.Y, data, seed)
         if not folds.can_judge():
             raise InvalidInputError(
                 "Most of these sequences have an effect that no other has, as single mutants do, "
                 "so they cannot be held out; compare a library of mostly combined mutations."
             )
-        self._held, self.n_sequences = folds.held, int(self._groups.max()) + 1
-        self._weights = choice.scoring(self._y).weights * np.any(folds.held, axis=0)
-        self._total = self._by_sequence(self._y - np.average(self._y, weights=self._weights))
-        if not np.ptp(self._y[self._weights > 0]):
+        self.held, self.n_sequences = folds.held, int(self._groups.max()) + 1
+        self._before: dict[str, FloatArray] = {}
+        self._weights = choice.scoring(self.y).weights * np.any(folds.held, axis=0)
+        self._total = self._by_sequence(self.y - np.average(self.y, weights=self._weights))
+        if not np.ptp(self.y[self._weights > 0]):
             raise InvalidInputError(Argument("y"), " is the same in every row; check the column.")
 
     def _by_sequence(self, residuals: FloatArray) -> FloatArray:
         return np.bincount(self._groups, self._weights * residuals**2).astype(np.float64)
 
-    def missed(self, result: Fit) -> FloatArray:
-        """Return each sequence's squared error when it is held out."""
-        return self._by_sequence(self._y - result._choices[0].held_out_values(self._y, self._held))
+    def missed(self, held_out: FloatArray) -> FloatArray:
+        """Return each sequence's squared error."""
+        return self._by_sequence(self.y - held_out)
+
+    def row(
+        self, model: str, order: int, link: str, parameters: int, missed: FloatArray
+    ) -> dict[str, Any]:
+        """Return a row of the table."""
+        unexplained, error = self.share(missed)
+        gain, gain_error = self.share(self._before.get(link, np.nan) - missed)
+        self._before[link] = missed
+        return {
+            "model": model,
+            "order": order,
+            "link": link,
+            "parameters": parameters,
+            "r_squared": 1 - unexplained,
+            "standard_error": error,
+            "gain": gain,
+            "gain_error": gain_error,
+        }
 
     def share(self, squares: FloatArray) -> tuple[float, float]:
         """Return their sum over the total sum of squares, and that ratio's standard error."""

@@ -96,7 +96,7 @@ def checked_data(
     assay, y, weights = assay.checked(y, weights, errors, hold)
     n, values = len(codes), checked_values(y, len(codes))
     relative, shape = row_weights(weights, n), values.shape[1:]
-    known = None if errors is None else _errors(errors, values.shape)
+    known = None if errors is None else checked_errors(errors, values.shape)
     if hold is not None:
         held_codes, held_values = _held(embedding, hold, shape)
         codes = np.vstack([codes, held_codes.astype(codes.dtype)])
@@ -153,7 +153,7 @@ def _own_rows(embedding: Embedding, codes: Indices) -> MeasuredRows:
     return MatrixRows(stacked_design(embedding, encoded), orders, rounding(embedding))
 
 
-def _errors(errors: ArrayLike, shape: tuple[int, ...]) -> FloatArray:
+def checked_errors(errors: ArrayLike, shape: tuple[int, ...]) -> FloatArray:
     """Return a row of errors per phenotype."""
     array = real_array(errors, "errors").astype(np.float64)
     if array.shape not in ((), shape[:1], shape):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gaugekit._utils.types import BoolArray, FloatArray
+from gaugekit._utils.types import BoolArray, FloatArray, IntArray
 from gaugekit.fitting.rows.base import MeasuredRows
 from gaugekit.fitting.rows.patterns import PatternRows
 
@@ -17,28 +17,28 @@ _NEARLY_ALL = 0.8
 _MAX_PEELS = 200
 
 
-def first_of_each(rows: MeasuredRows, used: BoolArray) -> BoolArray:
-    """Return one of the `used` rows for each sequence."""
-    index = np.flatnonzero(used)
-    first = np.full(rows.n, rows.n)
-    np.minimum.at(first, rows.groups[index], index)
-    chosen: BoolArray = first[rows.groups] == np.arange(rows.n)
+def first_of_each(groups: IntArray, used: BoolArray) -> BoolArray:
+    """Return one of the `used` rows for each sequence. `groups` numbers the rows' sequences."""
+    index, n = np.flatnonzero(used), len(groups)
+    first = np.full(n, n)
+    np.minimum.at(first, groups[index], index)
+    chosen: BoolArray = first[groups] == np.arange(n)
     return chosen
 
 
-def copies(rows: MeasuredRows, y: FloatArray, used: BoolArray) -> BoolArray:
+def copies(groups: IntArray, y: FloatArray, used: BoolArray) -> BoolArray:
     """Return the repeats of each sequence whose values agree to the last digit.
 
     Replicates do not, unless y has only a few levels. Then they must do so for every sequence.
     """
-    first, values = first_of_each(rows, used), np.zeros(rows.n)
+    first, values = first_of_each(groups, used), np.zeros(len(y))
     if (first == used).all():
-        return np.zeros(rows.n, bool)
-    values[rows.groups[first]] = y[first]
-    scattered = np.bincount(rows.groups, used & (values[rows.groups] != y)) > 0
+        return np.zeros(len(y), bool)
+    values[groups[first]] = y[first]
+    scattered = np.bincount(groups, used & (values[groups] != y)) > 0
     if scattered.any() and len(np.unique(y[used])) <= 10:
         scattered[:] = True
-    return used & ~first & ~scattered[rows.groups]
+    return used & ~first & ~scattered[groups]
 
 
 def checked(rows: MeasuredRows, used: BoolArray) -> BoolArray:

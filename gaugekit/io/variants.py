@@ -213,7 +213,8 @@ def _of_sequences(
     if highest > 127 and (foreign := pc.binary_length(kept).to_numpy() != length).any():
         i = int(foreign.argmax())
         raise InvalidInputError(
-            f"{table.where(i)} has {brief(kept[i].as_py())}; correct it to plain letters."
+            f"{table.where(i)} has {brief(kept[i].as_py().rstrip(chr(0)))}; correct it to plain "
+            "letters."
         )
     letters = _bytes(pc.ascii_upper(kept) if highest >= ord("a") else kept).reshape(-1, length)
     if (doubtful := np.flatnonzero(markers & whole)).size:

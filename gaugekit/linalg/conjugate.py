@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -37,7 +37,7 @@ def conjugate_gradients(
     M: Preconditioner,
     x: FloatArray,
     r: FloatArray,
-) -> Iterator[float]:
+) -> Generator[float]:
     """Solve Ax = b for A = B + diag(`diagonal`), moving x and its residual r = b − Ax in place.
 
     It departs from the textbook's in yielding ρ = rᵀM⁻¹r before each step, so that the caller says

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
+from numbers import Real
 from typing import Generic, TypeAlias, cast
 
 import numpy as np
@@ -23,6 +24,7 @@ from gaugekit.embeddings.patterns.embedding import OneHotEmbedding, pattern_name
 from gaugekit.embeddings.patterns.faces import places_in
 from gaugekit.embeddings.patterns.tables import TableLayout
 from gaugekit.errors import Argument, InvalidInputError
+from gaugekit.models.arithmetic import added
 from gaugekit.models.frames import parameter_frame
 from gaugekit.sequences.hierarchy import Hierarchy
 from gaugekit.sequences.space import SequenceSpace
@@ -32,6 +34,9 @@ Links: TypeAlias = Link | tuple[Link, ...] | None
 
 class Model(Generic[Value]):
     """The function f = Xθ. It is immutable, and keeps its own copy of `theta`.
+
+    Models on one space add, subtract and scale as functions do. The result has no link, and keeps
+    a gauge that both are in.
 
     Parameters
     ----------
@@ -46,6 +51,7 @@ class Model(Generic[Value]):
         The curve from f to what is measured, or one for each column of a batch.
     """
 
+    __array_ufunc__: None = None  # so that a NumPy number times a model is a model
     __slots__ = ("_embedding", "_gauge", "_link", "_phenotypes", "_theta")
 
     def __init__(
@@ -270,12 +276,8 @@ class Model(Generic[Value]):
         places = places_in(old, new)
         moved = places[places >= 0]
         theta[places >= 0] = self._theta[moved]
-        embedding, gauge = OneHotEmbedding(new, "hierarchical"), self._gauge
-        try:
-            if gauge is not None and not gauge.projection(embedding).contains(theta):
-                gauge = None
-        except InvalidInputError:  # the gauge was made for the old embedding
-            gauge = None
+        embedding = OneHotEmbedding(new, "hierarchical")
+        gauge = gauge_if_in(self._gauge, embedding, theta)
         return adopt(embedding, theta, gauge, self._phenotypes, self._link), moved
 
     def to_frame(self) -> pd.DataFrame:
@@ -286,6 +288,37 @@ class Model(Generic[Value]):
         so on, or its phenotypes' names after ``value_``.
         """
         return parameter_frame(self._embedding, {"value": self._theta}, self._phenotypes)
+
+    def __add__(self, other: Model[Value] | Model[float]) -> Model[Value]:
+        if not isinstance(other, Model):
+            return NotImplemented
+        if self._phenotypes and other._phenotypes and self._phenotypes != other._phenotypes:
+            raise InvalidInputError(
+                f"The phenotypes are {self._phenotypes} and {other._phenotypes}; give the same "
+                "ones, in the same order."
+            )
+        embedding, theta = added(self._embedding, self._theta, other._embedding, other._theta)
+        gauge = gauge_if_in(other._gauge and self._gauge, embedding, theta)
+        return adopt(embedding, theta, gauge, self._phenotypes or other._phenotypes)
+
+    def __sub__(self, other: Model[Value] | Model[float]) -> Model[Value]:
+        if not isinstance(other, Model):
+            return NotImplemented
+        return self + -other
+
+    def __mul__(self, factor: float) -> Model[Value]:
+        if not isinstance(factor, Real):
+            return NotImplemented
+        require_finite(theta := self._theta * float(factor), f"The model times {factor}")
+        return adopt(self._embedding, theta, self._gauge, self._phenotypes)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> Model[Value]:
+        return self * (1 / divisor)
+
+    def __neg__(self) -> Model[Value]:
+        return self * -1
 
     def __reduce__(self) -> tuple[object, ...]:
         return adopt, (self._embedding, self._theta, self._gauge, self._phenotypes, self._link)
@@ -309,6 +342,14 @@ def adopt(
     model._embedding, model._theta, model._gauge = embedding, read_only(theta), gauge
     model._phenotypes, model._link = phenotypes, link
     return model
+
+
+def gauge_if_in(gauge: Gauge | None, embedding: Embedding, theta: FloatArray) -> Gauge | None:
+    """Return the gauge if θ is in it."""
+    with suppress(InvalidInputError):  # the gauge was made for another embedding
+        if gauge is not None and gauge.projection(embedding).contains(theta):
+            return gauge
+    return None
 
 
 def expanded(model: Model[Value], needed_by: str) -> Model[Value]:

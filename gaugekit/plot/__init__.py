@@ -10,9 +10,10 @@ from gaugekit._utils.checks import require_extra
 
 require_extra("matplotlib", "plot")
 
+from gaugekit.plot.agreement import differences
 from gaugekit.plot.bars import features, groups
 from gaugekit.plot.curves import comparison, link
-from gaugekit.plot.heatmaps import additive, couplings, gauges, pairwise
+from gaugekit.plot.heatmaps import additive, contacts, couplings, gauges, pairwise
 from gaugekit.plot.report import write_report
 from gaugekit.plot.summaries import along_eta, hasse, logo, measured, variance
 
@@ -20,7 +21,9 @@ __all__ = [
     "additive",
     "along_eta",
     "comparison",
+    "contacts",
     "couplings",
+    "differences",
     "features",
     "gauges",
     "groups",

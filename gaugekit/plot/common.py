@@ -23,6 +23,7 @@ from gaugekit.sequences.distribution import Distribution
 
 COLOURS = "RdBu_r"  # diverging, and safe for the common kinds of colour blindness
 BLUE = "#2166ac"
+ORANGE = "#d55e00"
 LINE = 6.7  # points that a line of a label takes
 _MAX_POINTS = 5000
 OPEN = 1.0  # the data do not determine the parameter

@@ -11,9 +11,7 @@ from gaugekit._utils.deferred import pd
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.fitting.result import Fit
 from gaugekit.models.links import Bins
-from gaugekit.plot.common import BLUE, axes, points
-
-_CURVE = "#d55e00"
+from gaugekit.plot.common import BLUE, ORANGE, axes, points
 
 
 def link(fit: Fit[float], *, ax: Axes | None = None) -> Axes:
@@ -40,7 +38,7 @@ def link(fit: Fit[float], *, ax: Axes | None = None) -> Axes:
     points(ax, phi, fit.measured)
     order = phi.argsort()
     grid = np.linspace(phi.min(), phi.max(), 400)
-    ax.plot(grid, np.interp(grid, phi[order], fit.fitted[order]), color=_CURVE, linewidth=2)
+    ax.plot(grid, np.interp(grid, phi[order], fit.fitted[order]), color=ORANGE, linewidth=2)
     ax.set(
         xlabel="latent trait", ylabel="mean bin" if isinstance(fit.model.link, Bins) else "measured"
     )
@@ -61,9 +59,13 @@ def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     -------
     Axes
     """
-    if not isinstance(table, pd.DataFrame) or not {"order", "link", "r_squared"} <= set(table):
+    if not isinstance(table, pd.DataFrame) or not {"model", "order", "link"} <= set(table):
         raise InvalidInputError(Argument("table"), f" is {brief(table)}; give that of compare.")
     ax = axes(ax, 4.8, 3.4)
+    whole = table["model"] == "landscape"
+    for score in table.loc[whole, "r_squared"]:
+        ax.axhline(score, color=BLUE, linestyle="--", label="every order, no link")
+    table = table[~whole]
     for name, own in table.groupby("link", sort=False):
         linear = name == "none"
         ax.errorbar(
@@ -71,7 +73,7 @@ def comparison(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
             own["r_squared"],
             2 * own["standard_error"],
             fmt="o-" if linear else "s-",
-            color=BLUE if linear else _CURVE,
+            color=BLUE if linear else ORANGE,
             label="no link" if linear else f"with a link ({name})",
         )
     ax.legend(frameon=False, loc="lower right")

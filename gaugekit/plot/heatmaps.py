@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
 from gaugekit._utils.types import FloatArray, Position
-from gaugekit.analysis.subject import AnySubject, Over
+from gaugekit.analysis.contacts import contact_scores
+from gaugekit.analysis.subject import AnySubject, Over, Subject, model_of
 from gaugekit.analysis.variance import variance_components
 from gaugekit.core import averages
 from gaugekit.core.abilities import layout_of
@@ -247,15 +248,49 @@ def couplings(model: AnySubject, p: Over = None, *, ax: Axes | None = None) -> A
             i, j = space.sites(orbit)
             doubt = OPEN * (elsewhere and doubts.table(*orbit).any())
             grids[:, i, j] = grids[:, j, i] = np.mean(share), doubt
-    if isinstance(model, Fit):
-        codes = model.library.codes
+    return _pairs(model, grids[0], grids[1], "variance explained", ax)
+
+
+def contacts(model: Subject[float], *, ax: Axes | None = None) -> Axes:
+    """Draw the score of `gaugekit.contacts` for each pair of sites, where it is above 0.
+
+    Parameters
+    ----------
+    model
+        A `Model` or a `Fit`. Of a fit, pairs are marked as in `couplings`.
+    ax
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    Axes
+    """
+    (pairs, _, scores), doubts = contact_scores(model), split(model)[1]
+    grids, positions = (
+        np.zeros((2, doubts.space.length, doubts.space.length)),
+        doubts.space.positions,
+    )
+    grids[0, *pairs.T] = scores.clip(0)
+    for i, j in pairs if isinstance(model, Fit) else []:
+        grids[1, i, j] = OPEN * doubts.table(positions[i], positions[j]).any()
+    values, marks = grids + grids.transpose(0, 2, 1)
+    return _pairs(model, values, marks, "contact score", ax)
+
+
+def _pairs(
+    subject: AnySubject, values: FloatArray, doubts: FloatArray, name: str, ax: Axes | None
+) -> Axes:
+    """Draw a number for each pair of sites."""
+    space = model_of(subject).space  # type: ignore[misc]
+    if isinstance(subject, Fit):
+        codes = subject.library.codes
         commonest = space.frequencies(codes).table.argmax(axis=1)
-        grids[1, ~mutated_together(codes, commonest)] = UNSEEN
-    np.fill_diagonal(grids[0], np.nan)
+        doubts[~mutated_together(codes, commonest)] = UNSEEN
+    np.fill_diagonal(values, np.nan)
     side = min(8, 2.6 + 0.1 * space.length)
     ax = axes(ax, side + 1, side)
-    bar = ax.figure.colorbar(_draw(ax, *grids), ax=ax, label="variance explained", shrink=0.8)
-    if np.nan_to_num(grids[0]).min() >= 0:  # as it is unless orbits correlate
+    bar = ax.figure.colorbar(_draw(ax, values, doubts), ax=ax, label=name, shrink=0.8)
+    if np.nan_to_num(values).min() >= 0:  # as it is unless orbits correlate
         bar.ax.set_ylim(bottom=0)
     for axis in (ax.xaxis, ax.yaxis):
         label(axis, space.positions)

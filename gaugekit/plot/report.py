@@ -18,6 +18,7 @@ from gaugekit._utils.checks import parameters, plural
 from gaugekit._utils.deferred import pd
 from gaugekit._utils.files import PathLike, replacing
 from gaugekit._utils.types import FloatArray
+from gaugekit.analysis.contacts import contacts
 from gaugekit.analysis.effects import largest_by_group, largest_parameters
 from gaugekit.analysis.subject import AnySubject, model_of
 from gaugekit.core import averages
@@ -27,7 +28,9 @@ from gaugekit.core.projection import Gauge
 from gaugekit.embeddings.lift import find_lift
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
 from gaugekit.errors import IncompatibleEmbeddingError, TooLargeError
+from gaugekit.fitting.landscape.result import Landscape
 from gaugekit.fitting.result import Fit
+from gaugekit.gauges.averaging import AveragingGauge
 from gaugekit.models.model import Model, adopt
 from gaugekit.plot import bars, curves, heatmaps, summaries
 from gaugekit.plot.common import UNSEEN, by_site, characters, in_region, split, wild_type
@@ -44,7 +47,7 @@ td:nth-child(2), th:nth-child(2) { text-align: right; font-variant-numeric: tabu
 
 
 def write_report(
-    model: AnySubject,
+    model: AnySubject | Landscape,
     path: PathLike,
     *,
     title: str = "gaugekit report",
@@ -57,7 +60,7 @@ def write_report(
     Parameters
     ----------
     model
-        A `Model` or a `Fit`.
+        A `Model`, a `Fit` or a `Landscape`.
     path
         The file.
     title
@@ -65,10 +68,17 @@ def write_report(
     notes
         Text above the summary.
     gauges
-        ``{title: gauge}``, to compare.
+        ``{title: gauge}``, to compare. A landscape is shown in the first, or else the zero-sum one.
     standard_errors
         As a fit gives them, to show beside the strongest effects.
     """
+    if isinstance(model, Landscape):
+        gauge = (
+            next(iter(gauges.values())) if gauges else AveragingGauge(model.space.distribution())
+        )
+        text = f"{notes}\n{model.summary()}\nGauge: {gauge!r}"
+        _write_page(path, title, text, _landscape_sections(model, gauge))
+        return
     own: Model = model_of(model)  # type: ignore[arg-type]
     errors = (
         None
@@ -94,10 +104,33 @@ def write_report(
 
 def write_comparison(table: pd.DataFrame, path: PathLike, title: str, notes: str) -> None:
     """Write an HTML page with the table of `compare` and its plot."""
+    figure = _figure("Held-out R² by order", curves.comparison(table))
+    _write_page(path, title, notes, [figure, _table(table)])
+
+
+def _table(table: pd.DataFrame) -> str:
     cells = table.round(4).astype(object).where(table.notna(), "").map(str)
     rows = [_row("th", cells.columns), *(_row("td", row) for row in cells.to_numpy())]
-    figure = _figure("Held-out R² by order", curves.comparison(table))
-    _write_page(path, title, notes, [figure, f"<table>{''.join(rows)}</table>"])
+    return f"<table>{''.join(rows)}</table>"
+
+
+def _landscape_sections(landscape: Landscape, gauge: Gauge) -> list[str]:
+    low, errors = landscape.model(gauge, 2), landscape.standard_errors(gauge, 2, samples=32)
+    drawn = chain(
+        [("Variance by order, without the noise", summaries.variance(landscape))],
+        _pictures(low, None, whole=False),
+    )
+    figures = "".join(_figure(*one) for one in drawn)
+    return ["<h2>Pictures</h2>", figures, "<h2>Strongest effects</h2>", _effects(low, errors)]
+
+
+def _is_potts(subject: AnySubject) -> bool:
+    """Return whether it is a model of every pair of many sites, such as an alignment gives."""
+    if isinstance(subject, Fit) or (layout := find_layout(subject.embedding)) is None:
+        return False
+    length, levels = layout.space.length, layout.hierarchy.levels
+    whole = len(levels) == 3 and len(levels[2]) == length * (length - 1) // 2
+    return whole and length >= 10 and subject.theta.ndim == 1
 
 
 def _write_page(path: PathLike, title: str, text: str, sections: list[str]) -> None:
@@ -122,15 +155,19 @@ def _sections(
         _fit_pictures(subject) if isinstance(subject, Fit) else [],
     )
     figures = "".join(_figure(*one) for one in drawn)
+    pairs = ""
+    if _is_potts(subject):
+        pairs = f"<h2>Strongest contacts</h2>{_table(contacts(cast('Model', subject)).head(20))}"
     return (
         f"{_directions(subject) if patterns else ''}{'<h2>Pictures</h2>' * bool(figures)}{figures}"
-        f"<h2>Strongest effects</h2>{_effects(subject, errors)}"
+        f"{pairs}<h2>Strongest effects</h2>{_effects(subject, errors)}"
     )
 
 
 def _pictures(
-    subject: AnySubject, gauges: Mapping[str, Gauge] | None
+    subject: AnySubject, gauges: Mapping[str, Gauge] | None, whole: bool = True
 ) -> Iterator[tuple[str, Axes]]:
+    """Yield those of a pattern model, which is not `whole` if its higher orders were cut."""
     model = split(subject)[0]
     space, order = model.space, layout_of(model.embedding, "A plot").hierarchy.order
     if gauges:
@@ -140,8 +177,12 @@ def _pictures(
     if max(map(len, characters(model))) == 1 and in_region(model).sum() <= 400:
         yield "Logo", summaries.logo(subject)
     if order > 1:
-        yield f"Variance by order, over {_averaged_over(subject)}", summaries.variance(subject)
-        yield "Variance of each pair of sites", heatmaps.couplings(subject)
+        if whole:
+            yield f"Variance by order, over {_averaged_over(subject)}", summaries.variance(subject)
+        if whole and _is_potts(subject):
+            yield "Contacts, by the average-product correction", heatmaps.contacts(model)
+        else:
+            yield "Variance of each pair of sites", heatmaps.couplings(subject)
         varied = [at for at, size in zip(space.positions, space.sizes, strict=True) if size > 1]
         if len(varied) > 1 and space.sizes[space.sizes > 1].sum() <= 200:
             yield "Pair interactions", heatmaps.pairwise(subject, *varied)

@@ -14,6 +14,7 @@ from gaugekit.analysis.subject import AnySubject, Over
 from gaugekit.analysis.variance import variance_components
 from gaugekit.core.abilities import layout_of
 from gaugekit.errors import Argument, IncompatibleEmbeddingError, InvalidInputError, TooLargeError
+from gaugekit.fitting.landscape.result import Landscape
 from gaugekit.fitting.result import Fit
 from gaugekit.gauges.averaging import AveragingGauge
 from gaugekit.gauges.product import ProductGauge
@@ -81,13 +82,14 @@ def logo(model: AnySubject, *, outside: bool = False, ax: Axes | None = None) ->
     return ax
 
 
-def variance(model: AnySubject, p: Over = None, *, ax: Axes | None = None) -> Axes:
+def variance(model: AnySubject | Landscape, p: Over = None, *, ax: Axes | None = None) -> Axes:
     """Draw the variance at each order under `p`. For a batch, whiskers span its middle 95%.
 
     Parameters
     ----------
     model
-        A `Model` or a `Fit`.
+        A `Model` or a `Fit`. Or a `Landscape`, whose variances are over all sequences and have 95%
+        intervals.
     p
         What to average over, as in `variance_components`.
     ax
@@ -97,16 +99,24 @@ def variance(model: AnySubject, p: Over = None, *, ax: Axes | None = None) -> Ax
     -------
     Axes
     """
-    by_order = variance_components(model, p).by_order[1:]  # type: ignore[misc]
-    shares = by_order if by_order.ndim == 2 else by_order[:, None]
-    means, orders = shares.mean(axis=1), np.arange(1, len(shares) + 1)
+    if not isinstance(model, Landscape):
+        by_order = variance_components(model, p).by_order[1:]  # type: ignore[misc]
+        shares = by_order if by_order.ndim == 2 else by_order[:, None]
+        means, ends = shares.mean(axis=1), np.quantile(shares, [0.025, 0.975], axis=1)
+    elif p is None:
+        means, ends = model.variance_by_order[1:], model.variance_intervals[1:].T
+    else:
+        raise InvalidInputError(
+            Argument("p"), " is given for a Landscape; leave it out, or give its .model(gauge)."
+        )
+    orders = np.arange(1, len(means) + 1)
     ax = axes(ax, 2.5 + 0.4 * len(orders), 3)
     bars = ax.bar(orders, means, color=BLUE)
     ax.bar_label(
         bars, [f"{mean / (means.sum() or 1):.0%}" for mean in means], fontsize=8, padding=2
     )
-    if shares.shape[1] > 1:
-        ax.vlines(orders + 0.3, *np.quantile(shares, [0.025, 0.975], axis=1), color="black")
+    if (ends[0] < ends[1]).any():
+        ax.vlines(orders + 0.3, ends[0], ends[1], color="black")
     ax.set(xticks=orders, xlabel="order", ylabel="variance")
     ax.margins(y=0.12)
     ax.spines[["top", "right"]].set_visible(False)

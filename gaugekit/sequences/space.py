@@ -220,6 +220,23 @@ class SequenceSpace:
         rows = letters.view(f"U{letters.itemsize // 4 * self.length}").ravel().tolist()
         return [row.replace("\0", "") for row in rows]  # NumPy pads the shorter tokens
 
+    def free_by_order(self, order: int) -> FloatArray:
+        """Return how many free parameters each order has, from 0.
+
+        Parameters
+        ----------
+        order
+            The highest.
+
+        Returns
+        -------
+        ndarray
+        """
+        counts: FloatArray = np.eye(1, whole_number(order, "order", 0) + 1)[0]
+        for size in self.sizes:
+            counts[1:] += (size - 1) * counts[:-1]
+        return counts
+
     def enumerate(self) -> IntArray:
         """Return every sequence, encoded, with the last site changing fastest."""
         n = self.n_sequences

@@ -10,6 +10,7 @@ NAMES = [
     "defaults",
     "links",
     "features",
+    "landscapes",
     "analysis",
     "files",
     "shapes",

@@ -224,6 +224,15 @@ def up_to_order(space: SequenceSpace, order: int) -> OneHotEmbedding:
     return TableLayout(Hierarchy.up_to_order(space, order)).embedding()
 
 
+def among_varied(space: SequenceSpace, order: int) -> OneHotEmbedding:
+    """Return `up_to_order` without the sites of one character, which have no effects."""
+    varied = np.flatnonzero(space.sizes > 1)
+    if len(varied) == space.length or not len(varied):
+        return up_to_order(space, order if len(varied) else 0)
+    levels = Hierarchy.up_to_order(SequenceSpace("A", len(varied)), order).levels
+    return TableLayout(Hierarchy._closed(space, (varied[orbits] for orbits in levels))).embedding()
+
+
 def _row_products(values: FloatArray, orbits: IntArray) -> FloatArray:
     products = np.ones(len(orbits))
     for sites in orbits.T:

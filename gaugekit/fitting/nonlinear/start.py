@@ -66,7 +66,7 @@ def start(
         )
     except NoLinkError:  # the trait may lie in the interactions alone
         return _from_linear(assay, newton, likelihood, penalty), True
-    distinct = first_of_each(rows, used)
+    distinct = first_of_each(rows.groups, used)
     shared = bool(witnesses(rows, distinct)[distinct].all())
     if shared and 2 * rows.layout.rank < used.sum():
         whole = _from_linear(assay, newton, likelihood, penalty)
@@ -206,7 +206,7 @@ def _least(
 
 
 def _require_shared(rows: MeasuredRows, used: BoolArray) -> None:
-    if checked(rows, first_of_each(rows, used)).sum() < 4:
+    if checked(rows, first_of_each(rows.groups, used)).sum() < 4:
         raise NoLinkError(
             "Each sequence has an effect of its own, as single mutants do, so any curve fits them "
             "and nothing tells the link; leave ",

@@ -34,7 +34,7 @@ class Dual:
         self._max_steps = min(max_steps, _MAX_STEPS)
         precision = penalty.diagonal if penalty.proper else penalty.shape
         self._prior = np.divide(1, precision, np.zeros(rows.m), where=precision > 0)
-        self._first = first_of_each(rows, problem.weights > 0)
+        self._first = first_of_each(rows.groups, problem.weights > 0)
         self._totals = np.bincount(rows.groups, problem.weights)[rows.groups]
         self._totals[~self._first] = np.inf
         self._noise = penalty.proper / self._totals

@@ -138,7 +138,7 @@ def _suits_dual(rows: PatternRows, used: BoolArray, penalty: Penalty) -> bool:
     """Return whether the model can pass through every sequence or, given a penalty, nearly."""
     if np.flatnonzero(penalty.shape == 0).tolist() != [0] or rows.m == 1:
         return False
-    first = first_of_each(rows, used)
+    first = first_of_each(rows.groups, used)
     shared = checked(rows, first).sum()
     if penalty.proper:
         return bool(first.sum() <= rows.layout.rank and shared < 0.8 * first.sum())

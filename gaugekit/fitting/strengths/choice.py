@@ -57,7 +57,9 @@ class Choice:
     def residual_noise(self, y: FloatArray, phi: FloatArray, spent: int = 0) -> float:
         """Return s by the residuals, where `spent` more parameters were fitted than θ."""
         data = self.data
-        freedom = self.posterior.residual_freedom - copies(data.rows, y, data.noise.measured).sum()
+        freedom = (
+            self.posterior.residual_freedom - copies(data.rows.groups, y, data.noise.measured).sum()
+        )
         if (freedom := freedom - spent) < 0.99:
             raise InvalidInputError(
                 "The fit all but passes through every measurement, so its residuals say "

@@ -24,22 +24,10 @@ from gaugekit.fitting.rows.base import MeasuredRows
 from gaugekit.fitting.solvers.direct import Direct
 from gaugekit.fitting.solvers.minimizer import Minimizer
 from gaugekit.fitting.solvers.solver import Solver
+from gaugekit.fitting.strengths.scoring import SETTLED, Round, Statistics, scoring_rounds, signs
 
 _FLOOR = 1e-7  # of y's variance: less noise than this counts as none
-_ROUNDS = 30
-_SETTLED = 0.25  # what a step may still add to the log-likelihood
 _TOLERANCE = 1e-4
-
-
-class Statistics(NamedTuple):
-    """For each variance, in units of itself."""
-
-    explained: FloatArray
-    """θᵀDθ within the group, or the noise's part of Σ w r²."""
-    expected: FloatArray
-    """The same for data from the model: the effective number of parameters, or of residuals."""
-    information: FloatArray
-    """Twice the Fisher information."""
 
 
 class Maximum(NamedTuple):
@@ -84,11 +72,9 @@ class Evidence:
         rng = np.random.default_rng(seed)
         n_draws = np.clip(10**6 // (rows.m + rows.n + rows.entries), 2, 8)
 
-        def signs(n: int) -> FloatArray:  # with a normal's covariance, and squares that vary less
-            return rng.integers(2, size=n) * 2.0 - 1
-
         self._draws = [
-            (self.penalty.power(-0.5, signs(rows.m)), signs(rows.n)) for _ in range(n_draws)
+            (self.penalty.power(-0.5, 1.0 * signs(rng, rows.m)), signs(rng, rows.n))
+            for _ in range(n_draws)
         ]
         self.scales = self._scales()
         self.floor = _FLOOR * self.scales[-1]
@@ -136,22 +122,21 @@ class Evidence:
         With `strict`, s² is shown only if it is four standard errors above 0.
         """
         free, variances = np.r_[self.penalized & groups, noise], start.copy()
-        reach, before = np.inf, np.zeros(free.sum())
-        for turn in range(_ROUNDS * free.any()):
+        if not free.any():
+            return Maximum(variances, False)
+
+        def propose() -> Round:
             found = self._statistics(variances, free)
             factors, gain = _scoring_step(found, *self._prior(variances, free), noise)
-            step = np.log(factors).clip(-4, 6)
-            if dot(step, found.information @ before) < 0:  # it turned back, so take shorter steps
-                reach = min(reach, np.abs(before).max()) / 2 if turn > 2 else reach
-            before = step = step * min(1, reach / (np.abs(step).max() or 1))
+            return Round(found, np.log(factors).clip(-4, 6), gain)
+
+        for found, step, gain in scoring_rounds(propose, self._report):
             variances[free] *= np.exp(step)
             if noise and variances[-1] <= self.floor:
                 return Maximum(variances, False)
-            if self._report:
-                self._report(f"choosing beta, round {turn + 1}: log-likelihood {gain:+.3g}")
             # A few residuals add little to the likelihood, and yet they set every interval.
             unsettled = noise and abs(step[-1]) > 0.1 and self._shows_noise(found, strict)
-            if (gain < _SETTLED and not unsettled) or np.abs(step).max() < 0.02:
+            if (gain < SETTLED and not unsettled) or np.abs(step).max() < 0.02:
                 break
         return Maximum(variances, noise and self._shows_noise(found, strict))
 
@@ -214,7 +199,7 @@ class Evidence:
         else:
             sizes = np.sqrt(np.where(np.isfinite(variances), variances, 0))[penalty.groups]
             errors = np.where(weights, problem.full_weights, 1) ** -0.5
-            draws = (rows.times(sizes * theta) + errors * signs for theta, signs in self._draws)
+            draws = (rows.times(sizes * theta) + errors * of_rows for theta, of_rows in self._draws)
             expected = np.mean([overlap(fit(y, i)) for i, y in enumerate(draws)], axis=0)
         explained, expected = overlap(real).clip(1e-30), expected.clip(1e-9)
         information *= np.sqrt(np.outer(expected / explained, expected / explained))

@@ -56,7 +56,7 @@ def _in_units(rows: MeasuredRows, penalty: Penalty) -> Penalty:
 
 def _by_frequency(rows: MeasuredRows, used: BoolArray, penalty: Penalty) -> Penalty:
     """Where features declare no orders, let how many sequences have each one stand in for that."""
-    counts = rows.column_sums(first_of_each(rows, used) * 1.0).clip(1)
+    counts = rows.column_sums(first_of_each(rows.groups, used) * 1.0).clip(1)
     rarity = np.rint(np.log(counts.max() / counts) / np.log(6))
     _, groups, sizes = np.unique(rarity, return_inverse=True, return_counts=True)
     largest_first = np.argsort(np.argsort(-sizes))

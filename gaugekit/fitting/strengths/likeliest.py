@@ -37,7 +37,7 @@ class Likeliest:
         self.rows, self.y, self.noise, self._seed, self._report = rows, y, noise, seed, report
         self._solver = solver
         exact = noise.source in ("counts", "labels")  # so true replicates often agree
-        self._counted = noise if exact else noise.only(~copies(rows, y, noise.measured))
+        self._counted = noise if exact else noise.only(~copies(rows.groups, y, noise.measured))
         self._used = self._counted.measured | noise.held
         self._telling = witnesses(rows, self._used)[self._counted.measured]
         self._graded = noise.source == "link" or graded(rows, self._used)

@@ -1,0 +1,1 @@
+"""Fitting every order at once, on the grid of all sequences."""
