@@ -7,3 +7,4 @@ default_role = "code"
 myst_heading_anchors = 2
 autodoc_default_options = {"members": True}
 autodoc_member_order = "bysource"
+autodoc_mock_imports = ["jax", "torch"]

@@ -39,7 +39,8 @@ class GridEvidence:
             (signs(rng, grid.size), signs(rng, len(data.y))) for _ in range(self.n_draws)
         ]
         self.c, *self._fits = (np.zeros(grid.size) for _ in range(1 + self.n_draws))
-        self._gains, self._sizes = np.ones((2, len(grid.counts)))
+        self._gains: FloatArray = np.ones(len(grid.counts))
+        self._sizes = self._gains
 
     def maximize(self, report: Report) -> System:
         """Move the variances to their likeliest, and return the system that `c` then solves."""
