@@ -63,6 +63,12 @@ def test_any_chunks_give_the_in_memory_result(name, chunks, rng):
                 close(lazy.compute(), projection.fix(array), 1e-5)
     with pytest.raises(gk.InvalidInputError, match="has shape"):
         projection.fix(da.zeros(3))
+    ones = da.ones(embedding.n_features)
+    with pytest.raises(gk.InvalidInputError, match="compute_chunk_sizes"):
+        projection.fix(ones[ones > 0])
+    planning = dask.config.set({"array.query-planning": True})
+    with planning, pytest.raises(gk.InvalidInputError, match="query-planning"):
+        projection.fix(ones)
 
 
 def cluster_case(kind, large):
@@ -94,10 +100,9 @@ def test_two_workers_give_the_in_memory_result(kind, lose_a_worker, large, rng):
             for name in ("in", "out")
         )
         source[:] = theta
-        fixed = projection.fix(da.from_zarr(source)).rechunk(chunks, method="tasks")
+        fixed = projection.fix(da.from_zarr(source))
         options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": folder}
         with (
-            dask.config.set({"distributed.worker.memory.target": 0.2}),  # as the manual advises
             LocalCluster(
                 n_workers=2, threads_per_worker=1, memory_limit=WORKER, **options
             ) as cluster,

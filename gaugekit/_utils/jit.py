@@ -1,11 +1,13 @@
 """How kernels are compiled. Import this only from a module that is itself loaded on first use."""
 
+import logging
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -16,7 +18,8 @@ def _own_cache() -> Callable[[object], object] | None:
         from numba.core.caching import FunctionCache
         from numba.core.cpu import CPUTargetOptions
 
-        needed = CPUTargetOptions._nrt, FunctionCache._load_overload, FunctionCache.flush
+        needed = [CPUTargetOptions._nrt, CPUTargetOptions.no_cfunc_wrapper]
+        needed += [FunctionCache._load_overload, FunctionCache.flush]
         if not (all(needed) and hasattr(numba.njit(_own_cache), "_cache")):
             return None
     except (ImportError, AttributeError):
@@ -27,11 +30,14 @@ def _own_cache() -> Callable[[object], object] | None:
             # numba would start its compiler first, which is half of a short process. A kernel
             # that uses no runtime needs none of that.
             try:
-                return self._load_overload(signature, context)
+                found = self._load_overload(signature, context)
             except Exception:  # a damaged file can fail in any way
                 with suppress(OSError):
                     self.flush()
-                return None
+                found = None
+            if found is None:
+                logging.getLogger("gaugekit").info("Compiling kernels, once for each install…")
+            return found
 
         def save_overload(self, signature: object, compiled: object) -> None:
             with suppress(Exception):  # a full disk, or a damaged index that cannot be replaced
@@ -47,7 +53,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract"},
     "error_model": "numpy",
     # Without numba's runtime a kernel counts no references, and cannot allocate: NumPy does that.
-    **({"_nrt": False} if _Cache else {}),
+    **({"_nrt": False, "no_cfunc_wrapper": True} if _Cache else {}),
 }
 
 
@@ -67,7 +73,7 @@ def kernel(function: F) -> F:
 
 def inline(function: F) -> F:
     """Compile into each kernel that calls it, so that its loops see the caller's constants."""
-    return cast(F, numba.njit(forceinline=True, **_OPTIONS)(function))
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 # Wrap an index in this: the test for negative indices would stop a loop from vectorizing.

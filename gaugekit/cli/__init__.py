@@ -1,5 +1,6 @@
 """The command ``gaugekit``. Commands import what they need when they run, so that help is quick."""
 
+import logging
 import sys
 from importlib.util import find_spec
 
@@ -12,4 +13,13 @@ def main() -> None:
         )
     from gaugekit.cli.commands import gaugekit
 
+    logger = logging.getLogger("gaugekit")
+
+    def first_only(record: logging.LogRecord) -> bool:  # every kernel says that it is compiling
+        logger.setLevel(logging.WARNING)
+        return True
+
+    logger.setLevel(logging.INFO)
+    logger.addFilter(first_only)
+    logger.addHandler(logging.StreamHandler())
     gaugekit()

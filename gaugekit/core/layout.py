@@ -166,6 +166,12 @@ class Layout(ABC):
         return f"<{type(self).__name__} of {self.size:,} parameters on {self.space}>"
 
 
+def known_letters(sizes: IntArray, entries: int) -> tuple[int, ...]:
+    """Return a tuple as long as every site's alphabet, if a kernel of its own is worth compiling."""
+    worth = entries >= 2**16 and sizes[0] <= 6 and (sizes == sizes[0]).all()
+    return (0,) * int(sizes[0]) if worth else ()
+
+
 def freedom_vector(q: FloatArray) -> FloatArray:
     """Return −g = (1, −1, …, −1) for each site, so that P_l = I + (−g) qᵀ."""
     v = np.full_like(q, -1)

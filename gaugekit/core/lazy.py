@@ -25,6 +25,15 @@ def fix_lazily(theta: Any, n_features: int, fix: Fix, halves: Halves) -> Any:
 
     `halves(n)` may give P as outer ⊗ inner, and inner's size, which is at most about n.
     """
+    if np.isnan(theta.shape).any():
+        raise InvalidInputError(
+            Argument("theta"), " has chunks of unknown size; call its compute_chunk_sizes() first."
+        )
+    if dask.config.get("array.query-planning", None):
+        raise InvalidInputError(
+            "Dask's array.query-planning is on, and its arrays lack what a gauge needs; turn it "
+            "off."
+        )
     require_shape(theta.shape, n_features, "theta")
     if theta.dtype.kind not in "biuf":
         raise InvalidInputError(
@@ -39,7 +48,7 @@ def fix_lazily(theta: Any, n_features: int, fix: Fix, halves: Halves) -> Any:
             theta = _rechunk(theta, (-1, max(1, entries // n_features))[: theta.ndim])
         return _each_block(theta, fix)
     if theta.ndim == 1:
-        return _by_sites(theta, entries, *split)
+        return _rechunk(_by_sites(theta, entries, *split), theta.chunks)
     return da.stack([_by_sites(column, entries, *split) for column in theta.T], axis=1)  # type: ignore[no-untyped-call]
 
 
@@ -55,7 +64,9 @@ def _by_sites(theta: Any, entries: int, outer: Fix, inner: Fix, width: int) -> A
 
 def _rechunk(array: Any, chunks: tuple[int, ...]) -> Any:
     # Plain tasks spill within a worker's limit, where the peer-to-peer buffers overrun it.
-    return array.rechunk(chunks, method="tasks")
+    # Without a limit, the stages in between would merge chunks up to Dask's default size.
+    limit = 2 * int(np.prod(array.chunksize)) * array.dtype.itemsize
+    return array.rechunk(chunks, block_size_limit=limit, method="tasks")
 
 
 def _on_rows(fix: Fix, block: FloatArray) -> FloatArray:

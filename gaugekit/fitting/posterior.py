@@ -18,7 +18,7 @@ from gaugekit.fitting.solvers.direct import Direct
 from gaugekit.fitting.solvers.minimizer import Minimizer
 from gaugekit.fitting.solvers.solver import Solver
 
-_TOLERANCE = 1e-5  # of a solve whose result is a random draw
+_TOLERANCE = 1e-5  # of a solve whose result is random
 
 
 class Posterior:
@@ -83,12 +83,23 @@ class Posterior:
         """Return H with HHᵀ = A⁻¹. It needs `exact`."""
         return self._minimizer.root()
 
+    @cached_property
+    def _draw_tolerance(self) -> float:
+        """It moves a standard error by about 1% at most. A weak penalty makes draws need more."""
+        diagonal, held = self.penalty.diagonal, self.penalty.diagonal > 0
+        if self.penalty.metric is not None or not held.any():
+            return _TOLERANCE
+        firmness = diagonal[held].min() / self.problem.rows.typical_curvature(
+            self.problem.weights, held
+        )
+        return float(np.clip(1e-2 * firmness, _TOLERANCE, 1e-2))
+
     def draw(self, rng: np.random.Generator) -> FloatArray:
         """Return one vector with covariance A⁻¹, as a fit to random data."""
         rows, weights = self.problem.rows, self.problem.full_weights
         y = rng.standard_normal(rows.n) / np.sqrt(np.where(weights, weights, 1))
         pull = self.penalty.power(0.5, rng.standard_normal(rows.m))
-        draw = self._minimizer.solve_about_zero(y, pull=pull, rtol=_TOLERANCE)
+        draw = self._minimizer.solve_about_zero(y, pull=pull, rtol=self._draw_tolerance)
         if self.penalty.proper and (means := self._minimizer.means()):
             spread = means.root()
             draw += np.einsum("mk,k->m", spread, rng.standard_normal(spread.shape[1]))

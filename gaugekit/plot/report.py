@@ -242,6 +242,9 @@ def _figure(caption: str, ax: Axes) -> str:
 
     figure, image = ax.get_figure(root=True), io.BytesIO()
     assert figure is not None
+    if engine := figure.get_layout_engine():  # or else savefig would draw it twice
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     figure.savefig(image, format="png", dpi=130, metadata={"Software": None})
     plt.close(figure)
     source, width = base64.b64encode(image.getvalue()).decode(), round(85 * figure.get_figwidth())

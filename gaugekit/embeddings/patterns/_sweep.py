@@ -9,35 +9,9 @@ with the columns of a batch innermost.
 from gaugekit._utils.jit import inline, kernel, unsigned
 from gaugekit._utils.types import FloatArray, IntArray
 
+Known = tuple[int, ...]
+"""Its length is part of its type, and so a constant by which loops unroll. It is 0 if that varies."""
 _NARROW = 8  # fewer adjacent entries than this do not fill a vector register
-
-
-@inline
-def _step_columns(
-    x: FloatArray,
-    t: int,
-    t_skip: int,
-    y: FloatArray,
-    w: int,
-    w_skip: int,
-    shape: tuple[int, int, int],
-    stride: int,
-    u: FloatArray,
-    v: FloatArray,
-) -> None:
-    """`_step`, with the characters as the innermost loop."""
-    outer, a, width = shape
-    u0, v0, i, j = u[0], v[0], 0, 0
-    while i < outer:  # one flat loop, since a vectorized one would only pay for its set-up
-        first, wild = t + i * t_skip + j, unsigned(w + i * w_skip + j)
-        total = u0 * y[wild]
-        for c in range(a):
-            total += u[unsigned(c + 1)] * x[unsigned(first + c * stride)]
-        for c in range(a):
-            x[unsigned(first + c * stride)] += v[unsigned(c + 1)] * total
-        if v0 != 0:  # threads may share a wildcard table that they only read
-            y[wild] += v0 * total
-        i, j = (i, j + 1) if j + 1 < width else (i + 1, 0)
 
 
 @inline
@@ -53,26 +27,34 @@ def _step(
     u: FloatArray,
     v: FloatArray,
     s: FloatArray,
+    letters: Known,
 ) -> None:
     """Step on x[t + i·t_skip + c·stride + j] and y[w + i·w_skip + j], for (i, c, j) in `shape`."""
     outer, a, width = shape
-    u0, v0 = u[0], v[0]
+    a, u0, v0 = len(letters) or a, u[0], v[0]
     if width < _NARROW:
-        # A constant size lets the compiler unroll the commonest short alphabets.
-        if a == 2:
-            _step_columns(x, t, t_skip, y, w, w_skip, (outer, 2, width), stride, u, v)
-        elif a == 4:
-            _step_columns(x, t, t_skip, y, w, w_skip, (outer, 4, width), stride, u, v)
-        else:
-            _step_columns(x, t, t_skip, y, w, w_skip, shape, stride, u, v)
+        i, j = 0, 0
+        while i < outer:  # one flat loop, since a vectorized one would only pay for its set-up
+            first, wild = t + i * t_skip + j, unsigned(w + i * w_skip + j)
+            total = u0 * y[wild]
+            for c in range(a):
+                total += u[unsigned(c + 1)] * x[unsigned(first + c * stride)]
+            for c in range(a):
+                x[unsigned(first + c * stride)] += v[unsigned(c + 1)] * total
+            if v0 != 0:  # threads may share a wildcard table that they only read
+                y[wild] += v0 * total
+            i, j = (i, j + 1) if j + 1 < width else (i + 1, 0)
         return
     for i in range(outer):
         for start in range(0, width, len(s)):
             first, wild = t + i * t_skip + start, w + i * w_skip + start
             n = min(len(s), width - start)
             for j in range(n):
-                s[unsigned(j)] = u0 * y[unsigned(wild + j)]
-            for c in range(a):
+                total = u0 * y[unsigned(wild + j)]
+                for c in range(len(letters)):
+                    total += u[unsigned(c + 1)] * x[unsigned(first + c * stride + j)]
+                s[unsigned(j)] = total
+            for c in range(len(letters), a):
                 weight, row = u[unsigned(c + 1)], first + c * stride
                 for j in range(n):
                     s[unsigned(j)] += weight * x[unsigned(row + j)]
@@ -101,6 +83,7 @@ def sweep_tiles(
     inner: int,
     width: int,
     s: FloatArray,
+    letters: Known,
     first: int,
     last: int,
 ) -> None:
@@ -128,7 +111,7 @@ def sweep_tiles(
             skip, shape = (a + 1) * stride, (outer, a, stride if whole else n)
             for row in range(1 if whole else below):
                 w = start + row * inner
-                _step(x, w + stride, skip, x, w, skip, shape, stride, u[site], v[site], s)
+                _step(x, w + stride, skip, x, w, skip, shape, stride, u[site], v[site], s, letters)
             outer *= a + 1
 
 
@@ -148,6 +131,8 @@ def sweep_tables(
     only: int,
     batch: int,
     s: FloatArray,
+    letters: Known,
+    axes: Known,
     first: int,
     last: int,
 ) -> None:
@@ -158,16 +143,33 @@ def sweep_tables(
     """
     for i in range(first, last):
         t, n = (bounds[i] - bounds[0]) * batch, (bounds[i + 1] - bounds[i]) * batch
+        if len(axes):
+            n = 1
+            for _ in range(len(axes)):
+                n *= len(letters)
         if len(source):
             _copy(source, x, t, n)
         outer, inner = 1, n
-        for axis in range(orbits.shape[1]):
+        for axis in range(len(axes) or orbits.shape[1]):
             site = orbits[i, axis]
-            a = sizes[site]
+            a = len(letters) or sizes[site]
             inner //= a
             if only < 0 or site == only:
                 w = (face_bounds[faces[i, axis]] - face_bounds[0]) * batch
-                _step(x, t, a * inner, y, w, inner, (outer, a, inner), inner, u[site], v[site], s)
+                _step(
+                    x,
+                    t,
+                    a * inner,
+                    y,
+                    w,
+                    inner,
+                    (outer, a, inner),
+                    inner,
+                    u[site],
+                    v[site],
+                    s,
+                    letters,
+                )
             outer *= a
         if len(scale):
             factor = scale[i]

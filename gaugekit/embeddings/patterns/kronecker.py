@@ -12,7 +12,7 @@ import numpy as np
 from gaugekit._utils.checks import count, read_only
 from gaugekit._utils.threads import run_split
 from gaugekit._utils.types import FloatArray, IntArray
-from gaugekit.core.layout import SCRATCH, Layout, Level, freedom_vector
+from gaugekit.core.layout import SCRATCH, Layout, Level, freedom_vector, known_letters
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
 from gaugekit.errors import TooLargeError
 from gaugekit.sequences.hierarchy import Hierarchy
@@ -116,9 +116,13 @@ def sweep_axes(
     x, shape = out.reshape(-1), (sizes + 1).tolist()
     source = read_only(x[:0] if theta is out else theta.reshape(-1))
 
+    letters = known_letters(sizes, x.size)
+
     def sweep(sites: slice, inner: int, width: int, first: int, last: int) -> None:
         scratch = np.empty(SCRATCH, x.dtype)
-        sweep_tiles(source, x, sizes[sites], u[sites], v[sites], inner, width, scratch, first, last)
+        sweep_tiles(
+            source, x, sizes[sites], u[sites], v[sites], inner, width, scratch, letters, first, last
+        )
 
     # From the innermost site outward, each pass over memory takes as many sites as fit a tile.
     stop, inner = len(shape), x.size // math.prod(shape)

@@ -11,7 +11,7 @@ import numpy as np
 from gaugekit._utils.checks import count, read_only, require_memory
 from gaugekit._utils.threads import MIN_WORK, run_split
 from gaugekit._utils.types import FloatArray, IntArray
-from gaugekit.core.layout import SCRATCH, Layout, Level, freedom_vector
+from gaugekit.core.layout import SCRATCH, Layout, Level, freedom_vector, known_letters
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
 from gaugekit.errors import IncompatibleEmbeddingError
 from gaugekit.sequences.hierarchy import Hierarchy
@@ -153,6 +153,7 @@ class TableLayout(Layout):
             source = read_only(theta.reshape(-1))
             x[: cuts[-2]] = source[: cuts[-2]]
         hierarchy, writes_faces = self.hierarchy, v[:, 0].any()
+        letters = known_letters(self.space.sizes, cuts[-1] - cuts[-2])
 
         def step(k: int, faces: FloatArray, first: int, last: int) -> None:
             sweep_tables(
@@ -170,6 +171,8 @@ class TableLayout(Layout):
                 only,
                 batch,
                 np.empty(SCRATCH, x.dtype),
+                letters,
+                (0,) * k if letters and batch == 1 and k == hierarchy.order <= 3 else (),
                 first,
                 last,
             )
