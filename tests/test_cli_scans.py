@@ -227,3 +227,10 @@ def test_olson(reference):
     close((fit.model.theta[1:1101] > 0).sum() / 1045, 0.23, 0.01)
     shares = gk.variance_components(fit).by_order
     close(shares / shares.sum(), [0, 0.87, 0.13], 0.01)
+
+
+def test_a_double_mutant_cycle_is_read_from_its_wild_type():
+    Path("cycle.csv").write_text("mutant,y\nWT,0\nA14D,-0.5\nE12K,-0.4\nA14D:E12K,0.3\n")
+    run("fit cycle.csv -o cycle.npz")
+    model = gk.load("cycle.npz")
+    close([model.coefficient({14: "D"}), model.coefficient({12: "K", 14: "D"})], [-0.5, 1.2])

@@ -110,6 +110,20 @@ def test_models_add_subtract_and_scale(embeddings, batch, rng):
     close(combined.predict(codes).T, 1.5 * one.predict(codes).T - other.predict(codes) / 4)
 
 
+@pytest.mark.parametrize("depends_on", [[(0, 1, 2)], None])
+def test_features_that_differ_on_rare_sequences_stay_apart(depends_on):
+    space = gk.SequenceSpace(gk.PROTEIN, 10)
+    codes = space.encode(["MPYAAAAAAA", "RPMAAAAAAA"])
+
+    def motif(word):
+        def matches(rows):
+            return (rows[:, :3] == word[:3]).all(axis=1, keepdims=True) * 1.0
+
+        return gk.Model(gk.FunctionEmbedding(space, matches, depends_on), [1])
+
+    close((motif(codes[0]) - motif(codes[1])).predict(codes), [1, -1])
+
+
 def test_a_sum_keeps_only_a_gauge_that_it_is_in(rng):
     one, other = (brute.random_model(make(DNA), rng) for make in (pairwise, additive))
     gauge = ZeroSum()
@@ -143,7 +157,7 @@ def test_bad_input_is_refused(rng):
     for call, message in [
         (lambda: model + brute.random_model(pairwise(other), rng), "one space"),
         (lambda: batch + gk.Model(model.embedding, np.ones((181, 3))), "2 and 3"),
-        (lambda: model * np.inf, "times inf"),
+        (lambda: model / 0, "times inf"),
         (lambda: gk.differences(fit, fit.fix(WildType("ACGTA"))), r"second.fix\(first.gauge\)"),
         (lambda: gk.differences(fit, replicate(model, rng, gauge=None)), "gauges are"),
         (lambda: gk.differences(fit, model), "second is"),

@@ -208,3 +208,11 @@ INDEFINITE = sp.diags_array([0.6, 1, 0.6], offsets=[-1, 0, 1], shape=(200, 200))
 def test_bad_input_is_refused(attempt, message):
     with pytest.raises(gk.InvalidInputError, match=message):
         attempt()
+
+
+def test_the_summary_says_when_a_constant_is_missing(rng):
+    counts = gk.FunctionEmbedding(LONG, lambda codes: (codes == 0).sum(axis=1, keepdims=True))
+    codes = LONG.sample(500, rng=rng)
+    y = counts.design(codes) @ [0.5] + rng.normal(size=500)
+    assert "Constant:" in gk.fit(counts, codes, y + 5).summary()
+    assert "Constant:" not in gk.fit(counts, codes, y).summary()

@@ -169,7 +169,7 @@ def test_a_feature_in_small_units_is_not_erased(rng):
 @pytest.mark.parametrize("own_metric", [False, True])
 @pytest.mark.parametrize("errors", [None, 0.2])
 def test_auto_maximizes_the_marginal_likelihood(solver, own_metric, errors, rng, monkeypatch):
-    monkeypatch.setattr(evidence, "_SETTLED", 1e-3)
+    monkeypatch.setattr(evidence, "SETTLED", 1e-3)
     embedding = pairwise(gk.SequenceSpace.per_site(["ACGT", "ACGTN-", "ACG"] * 2))
     codes, orders = embedding.space.sample(500, rng=rng), embedding.feature_orders()
     X, w = embedding.design(codes).toarray(), rng.uniform(0.5, 2, 500)

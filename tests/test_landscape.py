@@ -152,6 +152,41 @@ def test_exact_values_are_kept_whatever_their_unit(rng):
     assert 0.85 < twice.noise < 1.15  # copies are no replicates
 
 
+@pytest.mark.parametrize(
+    ("weight", "others", "error"),
+    [(1e-7, 1e-7, None), (1e9, 1e9, None), (1e-12, 1, None), (1e8, 1, None), (1, 1, 1e8)],
+)
+def test_no_scale_of_weights_and_no_single_row_decides(weight, others, error, rng):
+    space = gk.SequenceSpace(gk.DNA, 5)
+    f, weights = simulated.landscape(space, [1, 0.2], rng), np.r_[weight, np.full(1023, others)]
+    scatter = np.r_[error or 0.3 * (others / weight) ** 0.5, np.full(1023, 0.3)]
+    y = f + scatter * rng.normal(size=1024)
+    found = gk.fit_landscape(space, space.enumerate(), y, error and scatter, weights=weights)
+    close(found.variance_by_order, [0, 1, 0.2, 0, 0, 0], 0.06)
+    assert error or abs(found.noise / others**0.5 - 0.3) < 0.04
+
+
+def test_precise_replicates_show_a_rugged_landscape(rng):
+    space = gk.SequenceSpace(gk.DNA, 5)
+    y = rng.normal(size=1024).repeat(2) + 0.01 * rng.normal(size=2048)
+    found = gk.fit_landscape(space, space.enumerate().repeat(2, axis=0), y)
+    assert 0.009 < found.noise < 0.011
+    assert "by the replicates" in found.summary()
+
+
+def test_a_lone_active_sequence_is_kept(rng):
+    space = gk.SequenceSpace("AG", 4)
+    found = gk.fit_landscape(space, space.enumerate(), np.eye(16)[-1] + rng.normal(size=16) / 50)
+    assert found.predict(["GGGG"]) > 0.9
+    assert "Noise: unknown" in found.summary()
+
+
+def test_a_gauge_that_needs_every_site_gets_them(rng):
+    found = gk.fit_landscape(CONSTANT, *measured(CONSTANT, rng))
+    for gauge in Trivial(), ZeroSum():
+        close(found.model(gauge).predict(CONSTANT.enumerate()), found.values)
+
+
 def test_it_holds_a_dozen_grids_at_most(rng):
     space = gk.SequenceSpace(gk.DNA, 9)
     codes = space.sample(space.n_sequences // 10, rng=rng)

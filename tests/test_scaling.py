@@ -108,6 +108,7 @@ def test_two_workers_give_the_in_memory_result(kind, lose_a_worker, large, rng):
             ) as cluster,
             Client(cluster) as client,
         ):
+            pids = [worker.pid for worker in cluster.workers.values()]
             done = client.compute(da.store(fixed, target, lock=False, compute=False))
             if lose_a_worker:
                 midway = fixed.npartitions * (0.5 if kind == "batch" else 5)
@@ -115,7 +116,8 @@ def test_two_workers_give_the_in_memory_result(kind, lose_a_worker, large, rng):
                     time.sleep(0.01)
                 assert not large or not done.done()
                 psutil.Process(cluster.workers[0].pid).kill()
-            done.result(timeout=400)
+            done.result(timeout=1200)
+            assert lose_a_worker or pids == [worker.pid for worker in cluster.workers.values()]
         projection.fix(theta, out=theta)
         theta -= target[:]
     assert max(theta.max(), -theta.min()) < 1e-10

@@ -50,8 +50,8 @@ class Coefficients(Generic[Value]):
 
     def __init__(self, subject: Subject[Value], reference: str | None, averaged: bool) -> None:
         own = model_of(subject)
-        model = own if isinstance(subject, Fit) else expanded(own, "These coefficients")
-        layout = layout_of(model.embedding, "These coefficients, with a fit's errors,")
+        model = own if isinstance(subject, Fit) else expanded(own, "Each coefficient")
+        layout = layout_of(model.embedding, "A coefficient with a fit's errors")
         space = layout.space
         codes = np.zeros(space.length, np.int64) if reference is None else _codes(model, reference)
         [self.reference] = space.decode(codes[None])
@@ -101,6 +101,8 @@ class Coefficients(Generic[Value]):
         space = self._values.space
         if isinstance(pattern, Mapping) and self._averaged:
             return dict(pattern.items())
+        if isinstance(pattern, Mapping):
+            space.encode_pattern(pattern)  # either letter names the site
         chosen = {}
         for site in space.sites(pattern):
             others = [c for c in space.alphabets[site] if c != self._wild[site]]

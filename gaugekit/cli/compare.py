@@ -41,7 +41,7 @@ def compare(
     outputs, data = Outputs(output, report), flags["data"]
     outputs.check(data, native=False)
     table = read_table(flags, wild_type)
-    outputs.say(table.read)
+    outputs.say("\n".join([str(table.read), *table.hints]))
     scores = gk.compare(table.read.space, **table.arguments, orders=orders, progress=True)
     outputs.write(scores)
     outputs.say(words := _conclusion(scores, orders is None, table.read.space.length))

@@ -28,8 +28,8 @@ class Design:
         told = [space.encode([data.wild_type])[0]] if data.wild_type else []
         self.scan, self._centre = False, frequencies.argmax(axis=1)
         for centre in [] if space.ragged else [*told, self._centre]:
-            singles = bool(told) and (self._codes != centre).sum(axis=1).max() == 1
-            if singles or is_scan(frequencies, centre):
+            few = centre is not self._centre and (self._codes != centre).sum(axis=1).max() <= 2
+            if few or is_scan(frequencies, centre):
                 self.scan, self._centre = True, centre
                 break
         self.wild_type = data.wild_type

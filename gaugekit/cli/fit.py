@@ -88,9 +88,7 @@ def fit(
     notes.append(f"Model: {words}")
     if wild_type_value == "fit" and design.extrapolates:
         notes.append("The wild type's value is extrapolated; any error in it shifts every effect.")
-    if read.unused_errors:
-        names = " or ".join(map(repr, read.unused_errors))
-        notes.append(f"If {names} holds standard errors, give it as --error-column.")
+    notes += table.hints
     outputs.say("\n".join(notes[2:]))
 
     options: dict[str, Any] = {

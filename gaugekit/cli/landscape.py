@@ -53,7 +53,7 @@ def landscape(
         raise click.UsageError("A landscape takes values, with no link or counts; use `fit`.")
     read, options = table.read, table.arguments
     gauge = replace(choice, wild_type=Design(read).wild_type).make(read.space, read)
-    outputs.say(read)
+    outputs.say("\n".join([str(read), *table.hints]))
     del options["link"], options["loss"]
     result = gk.fit_landscape(read.space, **options, progress=True)
     outputs.write(result.to_frame())

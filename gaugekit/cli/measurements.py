@@ -72,6 +72,12 @@ class Table:
     link: gk.LinkLike
 
     @property
+    def hints(self) -> list[str]:
+        """About columns that were not used."""
+        names = " or ".join(map(repr, self.read.unused_errors))
+        return [f"If {names} holds standard errors, give it as --error-column."] if names else []
+
+    @property
     def arguments(self) -> dict[str, Any]:
         """Those that `fit` and `compare` share."""
         import pandas as pd

@@ -167,7 +167,7 @@ class Layout(ABC):
 
 
 def known_letters(sizes: IntArray, entries: int) -> tuple[int, ...]:
-    """Return a tuple as long as every site's alphabet, if a kernel of its own is worth compiling."""
+    """Return a tuple as long as every site's alphabet, if that is worth a kernel of its own."""
     worth = entries >= 2**16 and sizes[0] <= 6 and (sizes == sizes[0]).all()
     return (0,) * int(sizes[0]) if worth else ()
 

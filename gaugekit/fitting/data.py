@@ -167,7 +167,7 @@ def checked_errors(errors: ArrayLike, shape: tuple[int, ...]) -> FloatArray:
         where = f"[{', '.join(map(str, np.unravel_index(array.argmin(), array.shape)))}]"
         raise InvalidInputError(
             f"errors{where if array.ndim else ''} is {array.min()}; give a positive standard "
-            "error. For a value that is exact, use hold."
+            "error, or a tiny one for a value that is exact."
         )
     return np.broadcast_to(array.T, shape[::-1]).reshape(-1, shape[0])
 

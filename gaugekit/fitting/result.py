@@ -28,6 +28,7 @@ from gaugekit.fitting.nonlinear.choice import LinkedChoice
 from gaugekit.fitting.openness import PROBES, Directions
 from gaugekit.fitting.strengths.choice import Choice
 from gaugekit.fitting.summary import (
+    constant_lines,
     determined_lines,
     link_lines,
     noise_lines,
@@ -365,6 +366,7 @@ class Fit(Generic[Value]):
             penalty_line(choices),
             *noise_lines(choices),
             quality,
+            *constant_lines(data, self._latent),
             *nonlinearity_lines(data, self._latent),
         ]
         determined = self.determined if data.openness.if_quick() else None

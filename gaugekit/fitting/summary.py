@@ -55,6 +55,20 @@ def nonlinearity_lines(data: Data, latent: FloatArray) -> list[str]:
     ]
 
 
+def constant_lines(data: Data, latent: FloatArray) -> list[str]:
+    """Say if the features lack a constant that the measurements need."""
+    orders, used = data.rows.orders, data.noise.measured
+    if not data.assay.is_linear or (orders is not None and not orders.all()):
+        return []
+    residuals = (data.Y - latent)[:, used]
+    centred = latent[:, used] - latent[:, used].mean(axis=1, keepdims=True)
+    # Without a constant, the residuals sum to more than chance, and the effects make up for it.
+    limit = 3 * residuals.std(axis=1) / used.sum() ** 0.5 + 0.01 * centred.std(axis=1)
+    if not (np.abs(residuals.mean(axis=1)) > limit).any():
+        return []
+    return ["Constant: the features have none, which distorts the effects; add ones of order 0."]
+
+
 def noise_lines(choices: list[Choice]) -> list[str]:
     """Say what is known of the noise without further work."""
     data, known = choices[0].data, [choice.noise for choice in choices if choice.noise is not None]
@@ -89,5 +103,8 @@ def determined_lines(
         counts = zip(np.bincount(orders, found), np.bincount(orders, free), strict=True)
         lines += [f"  order {k}: {n:,.0f} of {of:,.0f}" for k, (n, of) in enumerate(counts) if of]
     if not determined.all():
-        lines.append("The others rest on the penalty, slightly or wholly: see penalty_dependence.")
+        lines.append(
+            "The others rest on the penalty, slightly or wholly: see penalty_dependence, "
+            "which --uncertainty adds."
+        )
     return lines

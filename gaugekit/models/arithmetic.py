@@ -6,10 +6,9 @@ import numpy as np
 
 from gaugekit._utils.matrices import times
 from gaugekit._utils.types import FloatArray
-from gaugekit.core.abilities import find_layout, predict
+from gaugekit.core.abilities import find_layout
 from gaugekit.core.embedding import Embedding
 from gaugekit.embeddings.combined import concatenate
-from gaugekit.embeddings.declarations import trial_sequences
 from gaugekit.embeddings.lift import find_lift
 from gaugekit.embeddings.names import feature_names
 from gaugekit.embeddings.patterns.faces import places_in
@@ -27,15 +26,17 @@ def require_one_space(one: Embedding, other: Embedding) -> None:
 
 
 def same_features(one: Embedding, other: Embedding) -> bool:
-    """Return whether two embeddings of one space give each parameter the same meaning."""
+    """Return whether two embeddings are known to give each parameter the same meaning."""
     if one is other or one.n_features != other.n_features:
         return one is other
     if (layout := find_layout(one)) and (second := find_layout(other)):
         return type(layout) is type(second) and layout.hierarchy == second.hierarchy
-    probe = np.random.default_rng(0).standard_normal(one.n_features)
-    codes = trial_sequences(one.space, 4096)
-    values, others = (predict(own, probe, codes) for own in (one, other))
-    return feature_names(one) == feature_names(other) and np.array_equal(values, others)
+    # No sample would do: features may differ on rare sequences alone.
+    lift, its = find_lift(one), find_lift(other)
+    if lift is None or its is None or feature_names(one) != feature_names(other):
+        return False
+    patterns = same_features(lift.layout.embedding(), its.layout.embedding())
+    return patterns and not (lift.T - its.T).count_nonzero()
 
 
 def added(

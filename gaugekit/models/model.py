@@ -315,7 +315,9 @@ class Model(Generic[Value]):
     __rmul__ = __mul__
 
     def __truediv__(self, divisor: float) -> Model[Value]:
-        return self * (1 / divisor)
+        if not isinstance(divisor, Real):
+            return NotImplemented
+        return self * (1 / float(divisor) if divisor else np.inf)
 
     def __neg__(self) -> Model[Value]:
         return self * -1

@@ -84,7 +84,7 @@ def properties(
     if listed is None:
         sites = list(combinations(range(space.length), 2)) if order == 2 else []
     elif all(len(pair) == 2 for pair in listed):
-        sites = [(i, j) for i, j in map(space.sites, listed)]
+        sites = list({frozenset((i, j)): (i, j) for i, j in map(space.sites, listed)}.values())
     else:
         raise gk.InvalidInputError(gk.Argument("pairs"), f" is {pairs!r}; give pairs of positions.")
     used = {name: _standardized(own) for name, own in given.items()} if standardized else given

@@ -4,6 +4,7 @@ import importlib
 import sys
 
 NAMES = [
+    "first_runs",
     "fixing",
     "null_spaces",
     "fitting",

@@ -120,3 +120,17 @@ def main():
             times(large / small),
             f"{peak_bytes(olson) / 1e6:.0f}",
         )
+        slow_corners(olson)
+
+
+def slow_corners(olson):
+    header("Job", "Time", "Over a fit at β = 1")
+    space, sequences, y = CASES["amyloid scan"]()
+    amyloid = partial(gk.fit, pairwise(space), sequences, y, gauge=ZeroSum())
+    for name, job, baseline in [
+        ("Amyloid at β = 0", partial(amyloid, beta=0), partial(amyloid, beta=1)),
+        ("Amyloid at β = 1e-6", partial(amyloid, beta=1e-6), partial(amyloid, beta=1)),
+        ("Standard errors on Olson's scan", partial(olson()[1].standard_errors, 0.3), olson),
+    ]:
+        own, other = side_by_side(job, baseline)
+        row(name, shown(own), times(own / other))

@@ -5,11 +5,13 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 import gaugekit as gk
 from gaugekit_allorder import Euclidean
+from gaugekit_features import kmers
 from gaugekit_hierarchical import Empirical, Hierarchical, WildType, ZeroSum, additive, pairwise
 from timing import header, peak_bytes, process, row, shown, side_by_side, times
 
@@ -37,7 +39,27 @@ def setting(length, n, folder):
     s.fitted = s.fit()
     pd.DataFrame({"sequence": s.strings, "y": s.y}).to_csv(folder / "data.csv", index=False)
     gk.save(s.model, folder / "model.npz")
+    s.kmers = partial(kmers, s.space, 2)
+    s.words = gk.Model(s.kmers(), rng.normal(size=421))
+    s.series = gk.io.to_gaugefixer(s.model)
+    # A combinatorial library of about as many rows, for what a scan cannot show.
+    s.grid = gk.SequenceSpace(gk.DNA, round(np.log(2 * n) / np.log(4)))
+    s.library = s.grid.decode(s.grid.sample(n, rng=rng))
+    trait = gk.Model(additive(s.grid), rng.normal(size=1 + 4 * s.grid.length)).predict(s.library)
+    s.values = np.tanh((trait - trait.mean()) / 2) + rng.normal(size=n) / 10
+    s.plain = partial(gk.fit, pairwise(s.grid), s.library, gauge=ZeroSum())
+    table = pd.DataFrame({"sequence": s.library, "y": s.values})
+    table.to_csv(folder / "library.csv", index=False)
     return s
+
+
+def drawn(ax):
+    ax.figure.canvas.draw()
+    plt.close(ax.figure)
+
+
+def counted(sequences):
+    return [sequence.count("GC") for sequence in sequences]
 
 
 def command(s, *words):
@@ -55,6 +77,8 @@ BASELINES = {
     "np.save": lambda s: np.save(s.folder / "out.npy", s.theta),
     "np.load": lambda s: np.load(s.folder / "model.npz")["theta"],
     "import pandas": lambda s: process("-c", "import pandas")(),
+    "the library's fit": lambda s: s.plain(s.values).model,
+    "an empty plot": lambda s: drawn(plt.subplots()[1]),
 }
 OPERATIONS = [
     ("pairwise(space)", "copy θ", lambda s: pairwise(gk.SequenceSpace(gk.PROTEIN, s.space.length))),
@@ -87,6 +111,37 @@ OPERATIONS = [
     ("fit", "copy θ", lambda s: s.fit()),
     ("fit and determined", "the fit", lambda s: s.fit().determined),
     ("one posterior sample", "the fit", lambda s: s.fitted.sample(1, 0, noise=1)),
+    ("model − model", "copy θ", lambda s: s.model - s.model),
+    ("contacts", "copy θ", lambda s: gk.contacts(s.model)),
+    ("background_averaged", "copy θ", lambda s: gk.background_averaged(s.model, s.strings[0])),
+    (
+        "k-mers: build and first fix",
+        "copy θ",
+        lambda s: gk.Model(s.kmers(), s.words.theta).fix(ZeroSum()),
+    ),
+    ("k-mers: variance", "copy θ", lambda s: gk.variance_components(s.words).by_order),
+    ("k-mers: fit", "the fit", lambda s: gk.fit(s.words.embedding, s.strings, s.y, beta=1)),
+    ("fit with a link", "the library's fit", lambda s: s.plain(s.values, link="monotone").model),
+    ("fit to labels", "the library's fit", lambda s: s.plain(s.values > 0, loss="binomial").model),
+    ("fit_landscape", "the library's fit", lambda s: gk.fit_landscape(s.grid, s.library, s.values)),
+    ("compare", "the library's fit", lambda s: gk.compare(s.grid, s.library, s.values)),
+    (
+        "two fits and differences",
+        "the library's fit",
+        lambda s: gk.differences(s.plain(s.values), s.plain(s.values)),
+    ),
+    ("approximate", "the library's fit", lambda s: gk.approximate(counted, s.grid)),
+    ("plot.additive", "an empty plot", lambda s: drawn(gk.plot.additive(s.model))),
+    ("plot.contacts", "an empty plot", lambda s: drawn(gk.plot.contacts(s.model))),
+    ("plot.features", "an empty plot", lambda s: drawn(gk.plot.features(s.words))),
+    (
+        "write_report",
+        "an empty plot",
+        lambda s: gk.plot.write_report(s.model, s.folder / "out.html"),
+    ),
+    ("to_gaugefixer", "copy θ", lambda s: gk.io.to_gaugefixer(s.model)),
+    ("from_gaugefixer", "copy θ", lambda s: gk.io.from_gaugefixer(s.series)),
+    ("to_mavenn", "copy θ", lambda s: gk.io.to_mavenn(s.model)),
     ("to_potts", "copy θ", lambda s: gk.io.to_potts(s.model)),
     ("from_potts", "copy θ", lambda s: gk.io.from_potts(*s.potts[:2], s.space)),
     ("save", "np.save", lambda s: gk.save(s.model, s.folder / "out.npz")),
@@ -96,6 +151,18 @@ OPERATIONS = [
         "import pandas",
         lambda s: command(s, "fit", "data.csv", "--beta", "1", "-o", "o.npz"),
     ),
+    (
+        "gaugekit fit --link",
+        "import pandas",
+        lambda s: command(s, "fit", "library.csv", "--link", "monotone"),
+    ),
+    (
+        "gaugekit fit --model kmers",
+        "import pandas",
+        lambda s: command(s, "fit", "library.csv", "--model", "kmers", "--model-option", "k=2"),
+    ),
+    ("gaugekit landscape", "import pandas", lambda s: command(s, "landscape", "library.csv")),
+    ("gaugekit compare", "import pandas", lambda s: command(s, "compare", "library.csv")),
     ("gaugekit fix", "import pandas", lambda s: command(s, "fix", "model.npz", "-o", "o.npz")),
     ("gaugekit predict", "import pandas", lambda s: command(s, "predict", "model.npz", "data.csv")),
     ("gaugekit freedoms", "import pandas", lambda s: command(s, "freedoms", "model.npz")),

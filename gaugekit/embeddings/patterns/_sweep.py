@@ -10,7 +10,7 @@ from gaugekit._utils.jit import inline, kernel, unsigned
 from gaugekit._utils.types import FloatArray, IntArray
 
 Known = tuple[int, ...]
-"""Its length is part of its type, and so a constant by which loops unroll. It is 0 if that varies."""
+"""A count, held as a length so that it is a constant by which loops unroll. 0 means unknown."""
 _NARROW = 8  # fewer adjacent entries than this do not fill a vector register
 
 

@@ -31,8 +31,10 @@ class GridEvidence:
         self.data, grid, rng = data, data.grid, np.random.default_rng(seed)
         shares = 0.4 ** np.arange(1, len(grid.counts))
         falling = np.minimum.accumulate(shares * grid.size / grid.counts[1:])
-        self.logs = np.log(np.r_[falling, 0.2 * typical_weight(data.noise.relative)])
-        self.search = Search(data.noise.errors is not None, len(falling))
+        self.logs = np.log(np.r_[falling, 0.2])
+        self.search = Search(
+            data.noise.errors is not None, len(data.y) > len(data.cells), len(falling)
+        )
         self._clustered, self._far = is_clustered(data), True
         self.n_draws = int(np.clip(2**17 // grid.size, 1, 8))
         self._draws = [
@@ -65,6 +67,7 @@ class GridEvidence:
         # Less noise than this changes little but the number of steps.
         floor = 0.02 * system.scattered.v
         floor += 0 if errors is None else 1e-3 / typical_weight(errors**-2)
+        floor = min(floor, self.data.replicate_variance / 2)
         self._step, gain = self.search.step(found, self.logs, np.log(max(floor, 1e-10)))
         # Steps are damped by how they change all the variance that each order is seen with.
         self._change = found.information @ np.expm1(self._step) / (found.expected + 3)

@@ -16,8 +16,11 @@ from gaugekit.fitting.landscape.evidence import GridEvidence
 from gaugekit.fitting.landscape.grid import Grid, Measured
 from gaugekit.fitting.landscape.result import Landscape
 from gaugekit.fitting.noise import Noise
+from gaugekit.fitting.problem import tempered, typical_weight
 from gaugekit.fitting.sharing import copies
 from gaugekit.sequences.space import SequenceSpace, require_space
+
+_HEAVIEST = 1e3  # times the median weight; more would only slow the solves
 
 
 def fit_landscape(
@@ -46,7 +49,7 @@ def fit_landscape(
     errors
         Known standard errors in y's units, and a floor on the noise.
     weights, seed, progress
-        As in `fit`.
+        As in `fit`. No weight counts above 1,000 times the median.
 
     Returns
     -------
@@ -62,9 +65,9 @@ def fit_landscape(
     True
     """
     grid = Grid(require_space(space), len(y) if isinstance(y, Sized) else 1)
-    data, centre, unit = _measured(grid, sequences, y, errors, weights)
+    data = _measured(grid, sequences, y, errors, weights)
     evidence = GridEvidence(data, whole_number(seed, "seed", 0))
-    return Landscape(evidence, evidence.maximize(reporter(progress)), centre, unit)
+    return Landscape(evidence, evidence.maximize(reporter(progress)))
 
 
 def _measured(
@@ -73,8 +76,8 @@ def _measured(
     y: ArrayLike,
     errors: ArrayLike | None,
     weights: ArrayLike | None,
-) -> tuple[Measured, float, float]:
-    """Return the rows in use, with the centre and the unit of their values."""
+) -> Measured:
+    """Return the rows in use."""
     cells = grid.cells(grid.space.encode(sequences))
     if not len(cells):
         raise InvalidInputError(Argument("sequences"), " is empty; give the measured sequences.")
@@ -89,7 +92,11 @@ def _measured(
         raise InvalidInputError(
             Argument("y"), " does not differ between any two sequences; check the column."
         )
-    centre, unit = float(values[used].mean()), float(values[used].std())
-    known = None if errors is None else checked_errors(errors, values.shape)[0, used] / unit
-    noise = Noise(known, relative[used], np.zeros(len(groups), bool))
-    return Measured(grid, cells, groups, (values[used] - centre) / unit, noise), centre, unit
+    values, typical = values[used], typical_weight(relative[used])
+    relative = np.minimum(relative[used] / typical, _HEAVIEST)
+    known = None if errors is None else checked_errors(errors, used.shape)[0, used]
+    trust = tempered(relative if known is None else known**-2)
+    centre = float(np.average(values, weights=trust))
+    unit = float(np.average((values - centre) ** 2, weights=trust) ** 0.5)
+    noise = Noise(None if known is None else known / unit, relative, np.zeros(len(groups), bool))
+    return Measured(grid, cells, groups, (values - centre) / unit, noise, centre, unit, typical)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -94,7 +95,7 @@ class Grid:
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """The measurements on a grid, less their mean and in units of their spread."""
+    """The measurements on a grid, less their `centre` and over their `unit`."""
 
     grid: Grid
     cells: IntArray
@@ -103,6 +104,19 @@ class Measured:
     """For each row, its place in `cells`."""
     y: FloatArray
     noise: Noise
+    centre: float
+    unit: float
+    weight: float
+    """The median weight, which is 1 in `noise`."""
+
+    @cached_property
+    def replicate_variance(self) -> float:
+        """The s² that the replicates show, or ∞ if there are none."""
+        if not (repeats := len(self.y) - len(self.cells)):
+            return math.inf
+        weights = self.noise.relative
+        means = self.sums(weights * self.y) / self.sums(weights)
+        return float(np.sum(weights * (self.y - means[self.groups]) ** 2) / repeats)
 
     def sums(self, rows: FloatArray) -> FloatArray:
         """Return the sum over each sequence's rows."""
@@ -110,6 +124,6 @@ class Measured:
 
 
 def _supported_order(space: SequenceSpace, n_measured: int) -> int:
-    """Return the highest order with no more free parameters than there are measurements."""
+    """Return the highest order with fewer free parameters than measurements; 2 if that is 1."""
     free = space.free_by_order(min(space.length, 1 + int(math.log2(n_measured + 1)))).cumsum()
-    return max(1, int((free <= n_measured).sum()) - 1)
+    return max(int((free <= n_measured).sum()) - 1, 1 + int(free[:2].sum() < n_measured))

@@ -13,6 +13,7 @@ from gaugekit._utils.deferred import pd
 from gaugekit._utils.types import FloatArray, Sequences
 from gaugekit.core.embedding import Embedding
 from gaugekit.core.projection import Gauge, projection_of
+from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
 from gaugekit.embeddings.patterns.faces import places_in
 from gaugekit.embeddings.patterns.kronecker import KroneckerLayout
 from gaugekit.embeddings.patterns.tables import among_varied
@@ -32,9 +33,13 @@ class Landscape:
 
     space: SequenceSpace
 
-    def __init__(self, evidence: GridEvidence, system: System, centre: float, unit: float) -> None:
+    def __init__(self, evidence: GridEvidence, system: System) -> None:
         self._evidence, self._system, self._grid = evidence, system, system.grid
-        self.space, self._centre, self._unit = system.grid.space, centre, unit
+        self.space, self._centre, self._unit = (
+            system.grid.space,
+            system.data.centre,
+            system.data.unit,
+        )
 
     @cached_property
     def values(self) -> FloatArray:
@@ -87,7 +92,7 @@ class Landscape:
     @property
     def noise(self) -> float:
         """The standard deviation of a measurement of weight 1, beyond any known errors."""
-        return float(self._unit * self._system.variances[-1] ** 0.5)
+        return float(self._unit * (self._system.data.weight * self._system.variances[-1]) ** 0.5)
 
     @cached_property
     def variance_by_order(self) -> FloatArray:
@@ -122,7 +127,7 @@ class Landscape:
         alone = 2 * slopes.diagonal() ** 2 / information.diagonal()[:-1].clip(1e-300)
         moved = np.maximum(together, alone) * (1 + 1 / evidence.n_draws)
         held = (4 * self._grid.squares(c)[1:] + 2 * unknown) * unknown / counts
-        errors: FloatArray = np.sqrt(held + moved) / self._grid.size
+        errors: FloatArray = (np.sqrt(held + moved) / self._grid.size).clip(max=1)  # all of y's
         return errors
 
     def _by_order(self, first: float, others: FloatArray) -> FloatArray:
@@ -179,9 +184,7 @@ class Landscape:
             low = among_varied(space, order)
             if (p := _averaged_over(gauge, low)) is not None:
                 return low, partial(grid.parameters, layout=low.layout, p=p)
-        whole = (
-            KroneckerLayout(space).embedding() if top == space.length else among_varied(space, top)
-        )
+        whole = _every_order(gauge, space)
         projection = projection_of(gauge, whole)
         sequences = whole.layout.table_at(np.flatnonzero(space.sizes > 1).tolist())
         assert sequences is not None
@@ -239,10 +242,11 @@ class Landscape:
         data, shown = self._system.data, not self._evidence.search.quiet
         if data.noise.errors is not None:
             return f"the known errors{f', and {self.noise:.3g} beyond them' * shown}"
-        if not shown:
-            return "none can be told from the highest orders. Errors or replicates would do that."
-        source = "the replicates" if len(data.y) > len(data.cells) else "what no order stands above"
-        return f"{self.noise:.3g}, a standard deviation, by {source}"
+        if not shown and len(data.y) == len(data.cells):
+            return "unknown, so the orders include any. Errors or replicates would tell them apart."
+        source = "the replicates" if len(data.y) > len(data.cells) else "where the orders level off"
+        share = self._system.variances[-1]
+        return f"{self.noise:.3g}, or {min(share, 1):.0%} of the measured variance, by {source}"
 
     def __str__(self) -> str:
         return self.summary()
@@ -260,3 +264,12 @@ def _averaged_over(gauge: Gauge, embedding: Embedding) -> FloatArray | None:
         if isinstance(sweep, SweepProjection) and not sweep.q[:, 0].any():
             return sweep.q[:, 1:]
     return None
+
+
+def _every_order(gauge: Gauge, space: SequenceSpace) -> OneHotEmbedding:
+    """Return the all-order embedding, without the sites that do not vary if the gauge allows."""
+    if space.sizes.min() == 1:
+        with suppress(IncompatibleEmbeddingError):
+            projection_of(gauge, varied := among_varied(space, space.length))
+            return varied
+    return KroneckerLayout(space).embedding()

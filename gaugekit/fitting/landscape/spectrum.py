@@ -35,9 +35,10 @@ class Search:
     leaps: bool
     """Whether the latest step goes to another maximum."""
 
-    def __init__(self, errors: bool, n_orders: int) -> None:
+    def __init__(self, errors: bool, replicates: bool, n_orders: int) -> None:
         # In −2 ln of the evidence. Noise must be clear beside errors, or with no bend to go by.
         self._margin = 4 if errors or n_orders < 3 else -2
+        self._guessing = not (errors or replicates)
         self.quiet, self.leaps, self._left = False, False, _LEAPS
 
     def step(self, found: Statistics, logs: FloatArray, floor: float) -> tuple[FloatArray, float]:
@@ -56,6 +57,8 @@ class Search:
             silent = np.r_[np.logaddexp(logs[:-1], logs[-1]) - logs[:-1], lower[-1]]
             quiet, quiet_doubt = _minimum(found, logs, silent, lower, True)
             self.quiet = step[-1] < lower[-1] + 1e-3 or quiet_doubt - self._margin <= doubt
+            # If no order stands out, all may be signal, as when one sequence alone is active.
+            self.quiet |= self._guessing and (logs + step)[:-1].max() < (logs + step)[-1] + 1
             step = quiet if self.quiet else step
             self.leaps = bool(abs(step[-1]) > 0.5) and self._left > 0
             self._left -= self.leaps

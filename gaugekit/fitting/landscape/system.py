@@ -115,18 +115,21 @@ class System:
         """Return c with its residuals.
 
         They come from UDc, which they equal at the solution. Then the noise and the orders agree
-        on what they explain, however rough c is.
+        on what they explain, however rough c is. A row of next to no weight would magnify that.
         """
         data, pull = self.data, self.diagonal * c
         by_sequence = self.grid.turned(pull, pull)[data.cells] - data.sums(self.weights * y)
-        return Solution(c, self.weights * (y + (by_sequence / self.totals)[data.groups]))
+        residuals = y + (by_sequence / self.totals)[data.groups]
+        if (light := (data.sums(data.noise.relative) < 0.01)[data.groups]).any():
+            residuals[light] = (y - self.at_rows(c))[light]
+        return Solution(c, self.weights * residuals)
 
     def overlap(self, one: Solution, other: Solution) -> FloatArray:
         """Return what each variance explains of two solutions together."""
         data, own = self.data, self.grid.by_order(one.c, other.c) * self.precisions
         unmeasured = own @ self.precisions - dot(data.sums(one.alpha), data.sums(other.alpha))
         noise = dot(one.alpha / data.noise.relative, other.alpha)
-        noise += unmeasured * np.mean(1 / data.sums(data.noise.relative))
+        noise += unmeasured * len(data.cells) / len(data.y)
         return np.append(own[1:], self.variances[-1] * noise)
 
     def deviation(self, rng: np.random.Generator) -> FloatArray:
