@@ -125,7 +125,8 @@ def main():
 
 def slow_corners(olson):
     header("Job", "Time", "Over a fit at β = 1")
-    space, sequences, y = CASES["amyloid scan"]()
+    alphabet, sequences, y = CASES["amyloid scan"]()
+    space = gk.SequenceSpace(alphabet, len(sequences[0]))
     amyloid = partial(gk.fit, pairwise(space), sequences, y, gauge=ZeroSum())
     for name, job, baseline in [
         ("Amyloid at β = 0", partial(amyloid, beta=0), partial(amyloid, beta=1)),
