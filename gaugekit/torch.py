@@ -27,7 +27,9 @@ class _Linear(torch.autograd.Function):  # type: ignore[misc]
         return _linear(gradient, ctx.maps[::-1], ctx.size), None, None
 
 
-_linear = torch.compiler.disable(_Linear.apply)  # the compiler cannot trace into our kernels
+@torch.compiler.disable  # type: ignore[untyped-decorator]  # it cannot trace into our kernels
+def _linear(theta: torch.Tensor, maps: tuple[Map, Map], size: int) -> torch.Tensor:
+    return _Linear.apply(theta, maps, size)
 
 
 def fix(projection: Projection, theta: torch.Tensor) -> torch.Tensor:

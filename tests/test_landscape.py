@@ -191,7 +191,7 @@ def test_it_holds_a_dozen_grids_at_most(rng):
     space = gk.SequenceSpace(gk.DNA, 9)
     codes = space.sample(space.n_sequences // 10, rng=rng)
     y = (codes == 0).sum(axis=1) + rng.normal(size=len(codes))
-    gk.fit_landscape(SPACE, *measured(SPACE, rng))
+    gk.fit_landscape(space, codes, y)  # compiling takes memory too
     tracemalloc.start()
     gk.fit_landscape(space, codes, y)
     peak = tracemalloc.get_traced_memory()[1]

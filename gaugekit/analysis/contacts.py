@@ -32,7 +32,7 @@ def contacts(model: Subject[float]) -> pd.DataFrame:
     --------
     >>> embedding = pairwise(gk.SequenceSpace("AC", 4))
     >>> model = gk.Model(embedding, np.eye(embedding.n_features)[-1])
-    >>> gk.contacts(model).iloc[0, :2].tolist()
+    >>> gk.contacts(model)[["position_1", "position_2"]].iloc[0].tolist()
     [2, 3]
     """
     require_extra("pandas", "pandas")

@@ -16,7 +16,7 @@ from gaugekit.plot.common import BLUE, ORANGE, axes
 def differences(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Draw each parameter of one fit against the other's, but for the constant.
 
-    Those are marked whose |z| chance would give to any of so many in one comparison of twenty.
+    Those are marked whose z chance would give to any of so many in one comparison of twenty.
 
     Parameters
     ----------

@@ -20,7 +20,7 @@ model.coefficient({0: 1})  # mistake
 model.theta = model.theta  # mistake
 name: str = model.coefficient({})  # mistake
 gk.Model(space, [0.0])  # mistake
-gk.fit(pairwise(space), ["ACG"], [1.0], beta=1)  # mistake
+gk.fit(pairwise(space), ["ACG"], [1.0], gauge="zero-sum")  # mistake
 gk.testing.check_gauge(pairwise(space), ZeroSum())  # mistake
 gk.registry.gauge(3)  # mistake
 print(gk.linalg.null_space([[1]]).nullity)  # mistake

@@ -62,7 +62,7 @@ class System:
         variances = 1 / (self.precisions + 1 / tau)
         if self.totals.max() * v < _UNEVEN:
             return Diagonal(variances[self.grid.orders])
-        shares = 1 / (1 + v * self._W.astype(np.float32))
+        shares = 1 / (1 + np.multiply(v, self._W, dtype=np.float32))
         return _Sandwich(self.grid, np.sqrt(variances / shares.mean())[self.grid.orders], shares)
 
     def _placed(self, values: FloatArray) -> FloatArray:
