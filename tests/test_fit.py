@@ -138,12 +138,13 @@ def test_cross_validation_finds_each_orders_strength(solver, rng):
 @pytest.mark.parametrize("order", [1, 2])
 @pytest.mark.parametrize(("beta", "why"), [("auto", "include the noise"), ("cv", "too few")])
 def test_a_scan_of_single_mutants_keeps_its_effects(solver, order, beta, why, rng):
-    space, y = gk.SequenceSpace(gk.DNA, 20), np.r_[0, rng.normal(-1, 1, 60)]
+    # Few sites, since the direct solver takes an SVD of every direction that the data leave open.
+    space, y = gk.SequenceSpace(gk.DNA, 10), np.r_[0, rng.normal(-1, 1, 30)]
     codes = k_order(space, 1).spanning_set()
     fit = gk.fit(
-        k_order(space, order), codes, y, gauge=WildType("A" * 20), beta=beta, solver=solver
+        k_order(space, order), codes, y, gauge=WildType("A" * 10), beta=beta, solver=solver
     )
-    close(np.concatenate([fit.model.table(at)[1:] for at in range(20)]), y[1:], 1e-8)
+    close(np.concatenate([fit.model.table(at)[1:] for at in range(10)]), y[1:], 1e-8)
     assert (fit.beta, fit.held_out_r_squared) == (0, None)
     assert why in fit.summary()
 
