@@ -42,8 +42,7 @@ class Assay:
             raise InvalidInputError(
                 Argument("link"),
                 f' is {brief(self.link)}; give "sigmoid", "monotone", or an object with the '
-                "methods "
-                "value and slope.",
+                "methods value and slope.",
             )
         if self.link is not None and self.counts:
             raise InvalidInputError(

@@ -85,7 +85,7 @@ class Posterior:
 
     @cached_property
     def _draw_tolerance(self) -> float:
-        """It moves a standard error by about 1% at most. A weak penalty makes draws need more."""
+        """It moves a standard error by a few percent. A weak penalty makes draws need more."""
         diagonal, held = self.penalty.diagonal, self.penalty.diagonal > 0
         if self.penalty.metric is not None or not held.any():
             return _TOLERANCE

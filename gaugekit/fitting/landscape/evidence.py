@@ -32,9 +32,7 @@ class GridEvidence:
         shares = 0.4 ** np.arange(1, len(grid.counts))
         falling = np.minimum.accumulate(shares * grid.size / grid.counts[1:])
         self.logs = np.log(np.r_[falling, 0.2])
-        self.search = Search(
-            data.noise.errors is not None, len(data.y) > len(data.cells), len(falling)
-        )
+        self.search = Search(data.noise.errors is not None, data.repeats > 0, len(falling))
         self._clustered, self._far = is_clustered(data), True
         self.n_draws = int(np.clip(2**17 // grid.size, 1, 8))
         self._draws = [

@@ -109,14 +109,19 @@ class Measured:
     weight: float
     """The median weight, which is 1 in `noise`."""
 
+    @property
+    def repeats(self) -> int:
+        """The rows beyond one for each sequence."""
+        return len(self.y) - len(self.cells)
+
     @cached_property
     def replicate_variance(self) -> float:
         """The s² that the replicates show, or ∞ if there are none."""
-        if not (repeats := len(self.y) - len(self.cells)):
+        if not self.repeats:
             return math.inf
         weights = self.noise.relative
         means = self.sums(weights * self.y) / self.sums(weights)
-        return float(np.sum(weights * (self.y - means[self.groups]) ** 2) / repeats)
+        return float(np.sum(weights * (self.y - means[self.groups]) ** 2) / self.repeats)
 
     def sums(self, rows: FloatArray) -> FloatArray:
         """Return the sum over each sequence's rows."""

@@ -121,7 +121,9 @@ class Landscape:
         # The noise is no more than the least that any order shows with it.
         bound = system.variances[-1] / (system.variances[-1] + prior.min())
         trusted = system.data.noise.errors is not None and evidence.search.quiet
-        precision += np.diag(np.r_[np.full(len(prior), 0.1), 1e12 if trusted else 4 * bound**2])
+        precision += np.diag(
+            np.r_[np.full(len(prior), spectrum.BROAD), 1e12 if trusted else 4 * bound**2]
+        )
         together = np.sum(slopes * np.linalg.solve(precision, slopes.T).T, axis=1)
         # An order that the prior has all but ruled out is still only as small as the data can see.
         alone = 2 * slopes.diagonal() ** 2 / information.diagonal()[:-1].clip(1e-300)
@@ -242,9 +244,9 @@ class Landscape:
         data, shown = self._system.data, not self._evidence.search.quiet
         if data.noise.errors is not None:
             return f"the known errors{f', and {self.noise:.3g} beyond them' * shown}"
-        if not shown and len(data.y) == len(data.cells):
+        if not shown and not data.repeats:
             return "unknown, so the orders include any. Errors or replicates would tell them apart."
-        source = "the replicates" if len(data.y) > len(data.cells) else "where the orders level off"
+        source = "the replicates" if data.repeats else "where the orders level off"
         share = self._system.variances[-1]
         return f"{self.noise:.3g}, or {min(share, 1):.0%} of the measured variance, by {source}"
 

@@ -12,7 +12,7 @@ from gaugekit._utils.types import FloatArray
 from gaugekit.fitting.strengths.scoring import Statistics
 
 _FREEDOM = 2  # of the bends' Student's t, whose tails let a spectrum end abruptly
-_BROAD = 0.1  # the precision of any logarithm that nothing else holds
+BROAD = 0.1  # the precision of any logarithm that nothing else holds
 _LEAST = -150  # logarithm of a variance
 FAR = 30  # a gain above which the likelihood is not quadratic enough to compare maxima
 _LEAPS = 4  # from one maximum to another; more could go back and forth between equals
@@ -114,4 +114,4 @@ def _minimum(
         if gained < 1e-3:
             break
     seen = found.information * np.exp(np.add.outer(step, step)) + penalty(logs + step)[2]
-    return step, cost + np.linalg.slogdet(seen + _BROAD * np.eye(n))[1]
+    return step, cost + np.linalg.slogdet(seen + BROAD * np.eye(n))[1]

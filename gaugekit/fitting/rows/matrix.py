@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gaugekit._utils.matrices import column_sizes
 from gaugekit._utils.types import FloatArray, IntArray, Rows
 from gaugekit.fitting.rows.base import MeasuredRows, pieces
 from gaugekit.linalg.products import Sparsity
@@ -38,9 +39,7 @@ class MatrixRows(MeasuredRows):
     @cached_property
     def largest(self) -> FloatArray:
         """Each feature's largest entry."""
-        largest = np.zeros(self.m)
-        np.maximum.at(largest, self.matrix.indices, np.abs(self.matrix.data))
-        return largest
+        return column_sizes(self.matrix)
 
     @cached_property
     def units(self) -> FloatArray:
