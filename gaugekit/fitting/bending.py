@@ -1,4 +1,4 @@
-"""Whether the measurements of a linear fit lie on a curve of its additive part."""
+"""Whether the measurements of a linear fit lie on a curve of its predictions."""
 
 from __future__ import annotations
 
@@ -20,24 +20,30 @@ _MOST_ROWS = 50_000
 def bending(data: Data, latent: FloatArray) -> list[float]:
     """Return for each phenotype the share of its residuals that a cubic explains, or 0 by chance.
 
-    Interactions take up a curve and hide it from their own residuals. So those of the additive
-    part are used, where the embedding has one.
+    Interactions can take up a curve and hide it from their own residuals, and strong ones hide it
+    from the additive part's. So both are tried, where the embedding has such a part.
     """
     rows, weights = data.rows, tempered(data.noise.relative)
-    if isinstance(rows, PatternRows) and rows.orders.max() > 1 and (low := rows.low(1)[1]).m > 1:
+    top = int(rows.orders.max()) if isinstance(rows, PatternRows) else 0
+    fits = {top: latent}
+    if top > 1 and (low := rows.low(1)[1]).m > 1:
         ridge = default_penalty(low.m, low.orders).at(np.full(2, 1e-3 * weights.mean()))
         additive = Minimizer(Problem(low, weights), ridge, data.solver)
-        latent = np.array([low.times(additive.solve(y, rtol=1e-3)) for y in data.Y])
-    # A curve is two of the directions that real interactions may take, so it needs many of those.
-    freedom = np.count_nonzero(first_of_each(rows.groups, weights > 0)) - 1
-    if isinstance(rows, PatternRows):
-        sizes = rows.layout.space.sizes - 1.0
-        freedom = min(freedom - sizes.sum(), (sizes.sum() ** 2 - np.sum(sizes**2)) / 2)
-    least = max(_LEAST_SHARE, 18 / max(float(freedom), 1))
+        fits[1] = np.array([low.times(additive.solve(y, rtol=1e-3)) for y in data.Y])
+    n = np.count_nonzero(first_of_each(rows.groups, weights > 0))
     used = np.flatnonzero(weights)
     used = used[:: 1 + len(used) // _MOST_ROWS]
-    shares = (_share(y[used], f[used], weights[used]) for y, f in zip(data.Y, latent, strict=True))
-    return [share * (share > least) for share in shares]
+    found = np.zeros(len(data.Y))
+    for order, fitted in fits.items():
+        # A curve is two of the directions that the next order may take, so it needs many of those.
+        freedom = n - 1.0
+        if isinstance(rows, PatternRows):
+            free = rows.layout.space.free_by_order(order + 1)
+            freedom = min(n - free[:-1].sum(), free[-1])
+        each = zip(data.Y, fitted, strict=True)
+        shares = np.array([_share(y[used], f[used], weights[used]) for y, f in each])
+        found = np.maximum(found, shares * (shares > max(_LEAST_SHARE, 18 / max(freedom, 1))))
+    return list(found)
 
 
 def _share(y: FloatArray, f: FloatArray, weights: FloatArray) -> float:

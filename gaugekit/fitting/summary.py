@@ -49,9 +49,8 @@ def nonlinearity_lines(data: Data, latent: FloatArray) -> list[str]:
     if not any(shares):
         return []
     return [
-        f"Nonlinearity: a curve explains {max(shares):.0%} of what a straight line through the "
-        "main "
-        'effects leaves, which can pass for interactions. Try --link monotone, or link="monotone".'
+        f"Nonlinearity: a curve explains {max(shares):.0%} of what a straight line leaves, which "
+        'can pass for interactions. Try --link monotone, or link="monotone".'
     ]
 
 
@@ -78,8 +77,14 @@ def noise_lines(choices: list[Choice]) -> list[str]:
     if data.noise.errors is not None:
         return [f"Noise: the known errors{f', and {numbers(known, 3)} beyond them' * any(known)}"]
     if len(known) == len(choices):
-        return [
+        line = (
             f"Noise: {numbers(known, 3)}, a standard deviation that includes what the model misses"
+        )
+        linked = [own.variances for own in choices if isinstance(own, LinkedChoice)]
+        fold = max((np.sqrt(own.max() / own.min()) for own in linked), default=1)
+        return [
+            line
+            + f"; it varies {fold:.1f}-fold along the link, and weighs the rows" * bool(fold > 1)
         ]
     if choices[0].method == "given" or (choices[0].method == "cv" and np.any(choices[0].beta)):
         return []

@@ -32,6 +32,8 @@ class LinkedChoice(Choice):
     """Its curve has the link's penalty, even if the link did not move with this model."""
     link_moves: bool
     """Whether the link was fitted with this model, and not with its additive part alone."""
+    variances: FloatArray
+    """Each row's noise over what its weight says, by which the likelihood's weights are divided."""
 
     @property
     def link(self) -> Link:
@@ -54,7 +56,9 @@ class LinkedChoice(Choice):
         return self.likelihood.expected(self.link, phi)
 
     def scoring(self, y: FloatArray) -> SquaredLoss:
-        return SquaredLoss(y, tempered(self.likelihood.weights * self.data.noise.measured))
+        return SquaredLoss(
+            y, tempered(self.likelihood.weights * self.variances * self.data.noise.measured)
+        )
 
     def residual_noise(self, y: FloatArray, phi: FloatArray, spent: int = 0) -> float:
         if isinstance(self.likelihood, Gaussian):

@@ -29,6 +29,9 @@ from gaugekit.models.links import Monotone, Sigmoid
 _LOOSE = 3e-3  # the share of the objective at which a first fit stops
 _BY_CHANCE = 0.003
 _WEAK = 0.3  # the precision of a first fit's prior, on the latent scale
+# That on interactions is so many times more. Where a link is flat, the data hardly move φ from its
+# start, and equal priors would leave most of a nearly dead library's trait in the pairs.
+_FIRMER = 30
 
 
 class NoLinkError(InvalidInputError):
@@ -108,10 +111,11 @@ def _from_linear(assay: Assay, newton: Newton, likelihood: Likelihood, penalty: 
         _require_shared(rows, used)
     if penalty.default:
         penalty = replace(penalty, shape=penalty.shape * rows.typical_entries**2)
-    penalty = penalty.at(np.full(len(penalty.strengths), _WEAK))
-    linear = Minimizer(Problem(rows, w), penalty.scaled(w[used].mean()), newton.solver)
+    problem, even = Problem(rows, w), np.full(len(penalty.strengths), _WEAK)
+    linear = Minimizer(problem, penalty.at(even).scaled(w[used].mean()), newton.solver)
     if assay.link == "monotone" or assay.loss == "bins":
         _require_trait(linear, y)
+    penalty = penalty.at(even * np.where(np.arange(len(even)) > 1, _FIRMER, 1))
     if isinstance(likelihood, Multinomial):
         theta = linear.solve(y - np.average(y, weights=w), rtol=1e-3)
         point = newton.standardized(Direction(theta, rows.times(theta)))[0]
