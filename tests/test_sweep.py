@@ -104,6 +104,10 @@ LARGE = {
     "pairwise": pairwise(mixed(*[21, 20, 64, 5] * 12)),
     "3-order": k_order(mixed(*[4, 5, 3] * 12), 3),
     "5-adjacent": k_adjacent(mixed(*[4, 6, 3] * 30), 5),
+    "one large table": k_order(mixed(7, 23, 2, 31, 30), 5),
+    "all-order, one alphabet": all_order(mixed(*[6] * 6)),
+    "pairwise, one alphabet": pairwise(mixed(*[21] * 36)),
+    "3-order, binary": k_order(mixed(*[2] * 60), 3),
 }
 
 

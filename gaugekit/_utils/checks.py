@@ -35,7 +35,8 @@ def refuse_masked(values: object, name: str) -> None:
         return
     rows = isinstance(values, list | tuple) and bool(values) and isinstance(values[0], np.ndarray)
     for i, part in enumerate(cast("list[object]", values) if rows else [values]):
-        if isinstance(part, np.ndarray) and np.any(mask := getattr(part, "mask", False)):
+        mask = getattr(part, "mask", None) if isinstance(part, np.ndarray) else None
+        if mask is not None and np.any(mask):
             where = ", ".join(map(str, [*[i] * rows, *np.argwhere(mask)[0]]))
             raise InvalidInputError(
                 Argument(name),

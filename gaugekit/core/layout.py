@@ -15,7 +15,6 @@ from gaugekit.core.embedding import Embedding
 from gaugekit.sequences.hierarchy import Hierarchy
 from gaugekit.sequences.space import SequenceSpace
 
-SCRATCH = 1024  # entries that a step sums at a time: they stay in the first-level cache
 _GROUP = 2**17  # entries of tables that NumPy handles at a time, in cache
 
 
@@ -168,14 +167,14 @@ class Layout(ABC):
 
 def known_letters(sizes: IntArray, entries: int) -> tuple[int, ...]:
     """Return a tuple as long as every site's alphabet, if that is worth a kernel of its own."""
-    worth = entries >= 2**16 and sizes[0] <= 6 and (sizes == sizes[0]).all()
+    worth = entries >= 2**16 and sizes[0] <= 24 and not np.count_nonzero(sizes - sizes[0])
     return (0,) * int(sizes[0]) if worth else ()
 
 
 def freedom_vector(q: FloatArray) -> FloatArray:
     """Return −g = (1, −1, …, −1) for each site, so that P_l = I + (−g) qᵀ."""
-    v = np.full_like(q, -1)
-    v[:, 0] = 1
+    v = np.empty_like(q)
+    v[:], v[:, 0] = -1, 1
     return v
 
 

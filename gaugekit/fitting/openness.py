@@ -17,11 +17,13 @@ from gaugekit.fitting.rows.base import MeasuredRows
 from gaugekit.fitting.solvers.minimizer import Minimizer
 from gaugekit.fitting.solvers.solver import Solver
 from gaugekit.linalg.elimination import survey
+from gaugekit.linalg.factorization import factored_null_space
 from gaugekit.linalg.nullspace import null_space_of_chunks, sparse_null_space
 from gaugekit.linalg.result import NullSpace
 from gaugekit.linalg.rounding import DOUBLE
 
 PROBES = 3  # random directions; each alone decides every parameter, almost surely
+_TINY = 256  # features, up to which a factor is instant, and spares compiling the elimination
 _SMALL = 1000  # features that the measurements have, up to which a factor costs about a fit
 _DENSE = 6000  # up to which it takes seconds and under a gigabyte
 
@@ -53,13 +55,16 @@ def squares(projection: Projection, columns: FloatArray) -> FloatArray:
 
 def quickly_open(rows: MeasuredRows, used: BoolArray, solver: Solver) -> Directions | None:
     """Return the open directions of the `used` rows, if that takes about as long as a fit."""
-    if solver.factors(int(np.count_nonzero(rows.column_sums(used * 1.0))), _SMALL):
+    features = int(np.count_nonzero(rows.column_sums(used * 1.0)))
+    if features > _TINY and solver.factors(features, _SMALL):
         return _factored(rows, used)
-    pieces = rows.reduced(used * 1.0)
-    R = next(pieces)[0]
+    R = next(rows.reduced(used * 1.0))[0]
     if R.shape[0] < used.sum():
         return None
-    null = sparse_null_space(R, survey(R, rows.rounding), budget=2**18 + 4 * R.nnz)
+    facts = survey(R, rows.rounding)
+    if features <= _TINY:
+        return _mixed(rows, factored_null_space(R, facts, None))
+    null = sparse_null_space(R, facts, budget=2**18 + 4 * R.nnz)
     return None if null is None else _mixed(rows, null)
 
 

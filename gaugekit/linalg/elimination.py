@@ -115,7 +115,8 @@ def eliminate(
 ) -> Echelon | None:
     """Insert X's rows in `order`.
 
-    Give up after `budget` steps, by default a small share of a dense factorization's work.
+    Give up after `budget` steps, by default a small share of a dense factorization's work. Later
+    pivots cost more, so give up sooner if a quarter of those steps finds few of them.
     """
     from gaugekit.linalg import _echelon as kernel
 
@@ -136,13 +137,19 @@ def eliminate(
     parts = [np.empty(2 * n + 2**18, dtype) for dtype in [np.int32] * 4 + [np.float64]]
     progress, kept = np.zeros(3, np.int64), np.zeros(X.shape[0])
     csr, tolerance = (X.indptr, X.indices, X.data), facts.rounding
+    allowed = budget // 4
     while True:
         pool = kernel.Entries._make(parts)
         status = kernel.insert_rows(
-            csr, order, prime, tolerance, budget, columns, pool, row, progress, kept
+            csr, order, prime, tolerance, allowed, columns, pool, row, progress, kept
         )
         if status == kernel.DONE:
             return Echelon(_basis(columns.start, columns.length, pool.column, pool.value), kept)
+        if status == kernel.GAVE_UP and allowed < budget:
+            if 4 * np.count_nonzero(kept > 0) < min(filled, X.shape[0]):
+                return None
+            allowed = budget
+            continue
         if status == kernel.GAVE_UP or len(pool.value) >= min(_MAX_ENTRIES, 2**24 + 8 * X.nnz):
             return None
         top = progress[kernel.TOP]
@@ -158,8 +165,9 @@ def _basis(
 ) -> Columns:
     """One vector per free column: 1 there, and minus that column of the echelon form."""
     free = start < 0
-    place, length = free.cumsum() - 1, np.where(free, 1, length)
-    pointers = np.r_[0, length.cumsum()]
+    # The limits keep these within int32, like most matrices' indices, so no kernel compiles twice.
+    place, length = free.cumsum(dtype=np.int32) - 1, np.where(free, 1, length)
+    pointers = np.r_[0, length].cumsum(dtype=np.int32)
     entries = np.arange(pointers[-1]) + np.repeat(np.maximum(start, 0) - pointers[:-1], length)
     indices, values = place.take(column[entries], mode="clip"), -value[entries]
     indices[pointers[:-1][free]], values[pointers[:-1][free]] = place[free], 1

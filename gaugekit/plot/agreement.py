@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from reprlib import repr as brief
+from statistics import NormalDist
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy.special import ndtri
 
 from gaugekit._utils.deferred import pd
 from gaugekit.errors import Argument, InvalidInputError
@@ -34,7 +34,7 @@ def differences(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
             Argument("table"), f" is {brief(table)}; give that of gaugekit.differences."
         )
     table = table[table["order"] > 0] if "order" in table else table
-    limit, ax = -ndtri(0.025 / max(len(table), 1)), axes(ax, 4.8, 4.6)
+    limit, ax = -NormalDist().inv_cdf(0.025 / max(len(table), 1)), axes(ax, 4.8, 4.6)
     known, apart = table["determined"], table["z"].abs() > limit
     kinds = [
         (~known, "0.7", "not determined by the data"),

@@ -74,7 +74,8 @@ def logo(model: AnySubject, *, outside: bool = False, ax: Axes | None = None) ->
         frame = pd.DataFrame(heights.T, columns=letters)
         drawn = logomaker.Logo(frame, ax=ax, color_scheme=colours, flip_below=False)
         for row, site in np.argwhere((by_site(undecided) > 0) & (heights != 0)):
-            drawn.style_single_glyph(int(site), letters[row], alpha=0.45)
+            if patch := drawn.glyph_df.loc[site, letters[row]].patch:  # restyling would redraw it
+                patch.set_alpha(0.45)
     if (by_site(undecided) > 0).any():
         ax.set_title("faint: not determined by the data", loc="right", fontsize=8, weight="bold")
     label(ax.xaxis, space.positions)

@@ -1,96 +1,123 @@
 """The site sweep's kernels.
 
 One site's step takes a wildcard entry w and its characters' entries t, forms s = u₀w + Σ u_c t_c,
-and adds v₀s to w and v_c s to each t_c: that is I + v uᵀ. `_step` holds this arithmetic, and the
-kernels only choose which entries it sees, and in what order. All arrays of parameters are flat,
-with the columns of a batch innermost.
+and adds v₀s to w and v_c s to each t_c: that is I + v uᵀ. `_step` does this, and the kernels only
+choose which entries it sees, and in what order. All arrays of parameters are flat, with the columns
+of a batch innermost.
+
+A step reads one array and writes another. So the first step on a part of θ also copies it, and the
+later ones read the result through a read-only view of it, `done`.
 """
 
 from gaugekit._utils.jit import inline, kernel, unsigned
+from gaugekit._utils.lanes import Count, load, multiply_add, store, summed
 from gaugekit._utils.types import FloatArray, IntArray
 
-Known = tuple[int, ...]
-"""A count, held as a length so that it is a constant by which loops unroll. 0 means unknown."""
-_NARROW = 8  # fewer adjacent entries than this do not fill a vector register
+Place = tuple[FloatArray, FloatArray, int, int]
+"""The arrays to read and to write, the first entry, and the distance to that of the next block."""
+_ONE, _TWO, _FOUR, _SIXTEEN = (0,), (0,) * 2, (0,) * 4, (0,) * 16
+
+
+@inline
+def _step_columns(
+    old: FloatArray,
+    x: FloatArray,
+    t: int,
+    old_y: FloatArray,
+    y: FloatArray,
+    w: int,
+    a: int,
+    stride: int,
+    u: FloatArray,
+    v: FloatArray,
+    lanes: Count,
+) -> None:
+    """Step on x[t + c·stride + j] and y[w + j], with a lane for each j."""
+    wild = load(old_y, w, lanes)
+    total = multiply_add(u[0], wild, -0.0)  # adding −0 costs nothing, unlike 0
+    for c in range(a):
+        total = multiply_add(u[unsigned(c + 1)], load(old, t + c * stride, lanes), total)
+    for c in range(a):
+        at = t + c * stride
+        store(x, at, multiply_add(v[unsigned(c + 1)], total, load(old, at, lanes)))
+    if len(y):
+        store(y, w, multiply_add(v[0], total, wild))
+
+
+@inline
+def _step_row(
+    old: FloatArray,
+    x: FloatArray,
+    t: int,
+    old_y: FloatArray,
+    y: FloatArray,
+    w: int,
+    a: int,
+    u: FloatArray,
+    v: FloatArray,
+) -> None:
+    """Step on x[t + c] and y[w], with the characters in lanes. There are four or more."""
+    whole, wild = a // 4 * 4, old_y[unsigned(w)]
+    sums = multiply_add(load(u, 1, _FOUR), load(old, t, _FOUR), -0.0)
+    for c in range(4, whole, 4):
+        sums = multiply_add(load(u, c + 1, _FOUR), load(old, t + c, _FOUR), sums)
+    total = summed(sums) + u[0] * wild
+    for c in range(whole, a):
+        total += u[unsigned(c + 1)] * old[unsigned(t + c)]
+    for c in range(0, whole, 4):
+        store(x, t + c, multiply_add(load(v, c + 1, _FOUR), total, load(old, t + c, _FOUR)))
+    for c in range(whole, a):
+        x[unsigned(t + c)] = old[unsigned(t + c)] + v[unsigned(c + 1)] * total
+    if len(y):
+        y[unsigned(w)] = wild + v[0] * total
 
 
 @inline
 def _step(
-    x: FloatArray,
-    t: int,
-    t_skip: int,
-    y: FloatArray,
-    w: int,
-    w_skip: int,
+    characters: Place,
+    wildcards: Place,
     shape: tuple[int, int, int],
     stride: int,
     u: FloatArray,
     v: FloatArray,
-    s: FloatArray,
-    letters: Known,
 ) -> None:
-    """Step on x[t + i·t_skip + c·stride + j] and y[w + i·w_skip + j], for (i, c, j) in `shape`."""
-    outer, a, width = shape
-    a, u0, v0 = len(letters) or a, u[0], v[0]
-    if width < _NARROW:
-        i, j = 0, 0
-        while i < outer:  # one flat loop, since a vectorized one would only pay for its set-up
-            first, wild = t + i * t_skip + j, unsigned(w + i * w_skip + j)
-            total = u0 * y[wild]
-            for c in range(a):
-                total += u[unsigned(c + 1)] * x[unsigned(first + c * stride)]
-            for c in range(a):
-                x[unsigned(first + c * stride)] += v[unsigned(c + 1)] * total
-            if v0 != 0:  # threads may share a wildcard table that they only read
-                y[wild] += v0 * total
-            i, j = (i, j + 1) if j + 1 < width else (i + 1, 0)
+    """Step on blocks of characters by columns, in a `shape`. The characters lie `stride` apart."""
+    (old, x, t, t_skip), (old_y, y, w, w_skip), (blocks, a, width) = characters, wildcards, shape
+    if stride == 1 and a >= 4:
+        for i in range(blocks):
+            _step_row(old, x, t + i * t_skip, old_y, y, w + i * w_skip, a, u, v)
         return
-    for i in range(outer):
-        for start in range(0, width, len(s)):
-            first, wild = t + i * t_skip + start, w + i * w_skip + start
-            n = min(len(s), width - start)
-            for j in range(n):
-                total = u0 * y[unsigned(wild + j)]
-                for c in range(len(letters)):
-                    total += u[unsigned(c + 1)] * x[unsigned(first + c * stride + j)]
-                s[unsigned(j)] = total
-            for c in range(len(letters), a):
-                weight, row = u[unsigned(c + 1)], first + c * stride
-                for j in range(n):
-                    s[unsigned(j)] += weight * x[unsigned(row + j)]
-            for c in range(a):
-                weight, row = v[unsigned(c + 1)], first + c * stride
-                for j in range(n):
-                    x[unsigned(row + j)] += weight * s[unsigned(j)]
-            if v0 != 0:
-                for j in range(n):
-                    y[unsigned(wild + j)] += v0 * s[unsigned(j)]
-
-
-@inline
-def _copy(source: FloatArray, x: FloatArray, start: int, n: int) -> None:
-    for j in range(n):
-        x[unsigned(start + j)] = source[unsigned(start + j)]
+    sixteens, fours = width // 16 * 16, width // 4 * 4
+    for _ in range(blocks):
+        for j in range(0, sixteens, 16):
+            _step_columns(old, x, t + j, old_y, y, w + j, a, stride, u, v, _SIXTEEN)
+        for j in range(sixteens, fours, 4):
+            _step_columns(old, x, t + j, old_y, y, w + j, a, stride, u, v, _FOUR)
+        if width & 2:
+            _step_columns(old, x, t + fours, old_y, y, w + fours, a, stride, u, v, _TWO)
+        if width & 1:
+            _step_columns(old, x, t + width - 1, old_y, y, w + width - 1, a, stride, u, v, _ONE)
+        t, w = t + t_skip, w + w_skip
 
 
 @kernel
 def sweep_tiles(
     source: FloatArray,
+    done: FloatArray,
     x: FloatArray,
     sizes: IntArray,
     u: FloatArray,
     v: FloatArray,
     inner: int,
     width: int,
-    s: FloatArray,
-    letters: Known,
+    letters: Count,
     first: int,
     last: int,
 ) -> None:
     """Step on adjacent sites of a Kronecker layout, whose last one has stride `inner`.
 
-    A tile is all these sites' patterns by `width` adjacent entries. It is read from `source`,
-    unless that is empty, and finished while it is in cache.
+    A tile is all these sites' patterns by `width` adjacent entries, and is finished while it is in
+    cache. `letters` is every site's number of characters, or empty.
     """
     rows = 1
     for a in sizes:
@@ -100,80 +127,64 @@ def sweep_tiles(
     for tile in range(first, last):
         start = tile // strips * rows * inner + tile % strips * width
         n = min(width, inner - tile % strips * width)
-        if len(source):
-            for row in range(1 if whole else rows):
-                _copy(source, x, start + row * inner, rows * n if whole else n)
-        outer, below = 1, rows
-        for site in range(len(sizes)):
-            a = sizes[site]
-            below //= a + 1
+        old, outer, below = source, rows, 1
+        for site in range(len(sizes) - 1, -1, -1):  # the last site reads memory in its order
+            a = len(letters) or sizes[site]
+            outer //= a + 1
             stride = below * inner
             skip, shape = (a + 1) * stride, (outer, a, stride if whole else n)
             for row in range(1 if whole else below):
                 w = start + row * inner
-                _step(x, w + stride, skip, x, w, skip, shape, stride, u[site], v[site], s, letters)
-            outer *= a + 1
+                _step(
+                    (old, x, w + stride, skip), (old, x, w, skip), shape, stride, u[site], v[site]
+                )
+            old, below = done, below * (a + 1)
 
 
 @kernel
 def sweep_tables(
     source: FloatArray,
+    done: FloatArray,
     x: FloatArray,
+    old_y: FloatArray,
     y: FloatArray,
+    y_start: int,
     orbits: IntArray,
-    faces: IntArray,
     bounds: IntArray,
-    face_bounds: IntArray,
+    faces: IntArray,
     sizes: IntArray,
     u: FloatArray,
     v: FloatArray,
     scale: FloatArray,
     only: int,
     batch: int,
-    s: FloatArray,
-    letters: Known,
-    axes: Known,
+    letters: Count,
+    axes: Count,
     first: int,
     last: int,
 ) -> None:
     """Step along each axis of tables of one order in x, whose wildcards are the tables in y.
 
-    Each table is first read from `source` and last multiplied by its `scale`, unless these are
-    empty. Only the site `only` steps, unless it is −1.
+    y is θ from `y_start` on. It is empty if threads share the wildcards and only read them. Each
+    table is last multiplied by its `scale`, unless that is empty. Only the site `only` steps,
+    unless it is −1. `letters` and `axes` are those of every table, or empty.
     """
+    batch = 1 if len(axes) else batch
     for i in range(first, last):
-        t, n = (bounds[i] - bounds[0]) * batch, (bounds[i + 1] - bounds[i]) * batch
-        if len(axes):
-            n = 1
-            for _ in range(len(axes)):
-                n *= len(letters)
-        if len(source):
-            _copy(source, x, t, n)
-        outer, inner = 1, n
-        for axis in range(len(axes) or orbits.shape[1]):
+        t, n = bounds[i] * batch, bounds[i + 1] - bounds[i]
+        old, outer, inner = source, len(letters) ** len(axes) if len(axes) else n, batch
+        for axis in range((len(axes) or orbits.shape[1]) - 1, -1, -1):
             site = orbits[i, axis]
             a = len(letters) or sizes[site]
-            inner //= a
+            outer //= a
             if only < 0 or site == only:
-                w = (face_bounds[faces[i, axis]] - face_bounds[0]) * batch
-                _step(
-                    x,
-                    t,
-                    a * inner,
-                    y,
-                    w,
-                    inner,
-                    (outer, a, inner),
-                    inner,
-                    u[site],
-                    v[site],
-                    s,
-                    letters,
-                )
-            outer *= a
+                w = (faces[i, axis] - y_start) * batch
+                characters, wildcards = (old, x, t, a * inner), (old_y, y, w, inner)
+                _step(characters, wildcards, (outer, a, inner), inner, u[site], v[site])
+            old, inner = done, inner * a
         if len(scale):
             factor = scale[i]
-            for j in range(n):
+            for j in range(n * batch):
                 x[unsigned(t + j)] *= factor
 
 

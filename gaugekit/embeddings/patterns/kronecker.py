@@ -12,7 +12,7 @@ import numpy as np
 from gaugekit._utils.checks import count, read_only
 from gaugekit._utils.threads import run_split
 from gaugekit._utils.types import FloatArray, IntArray
-from gaugekit.core.layout import SCRATCH, Layout, Level, freedom_vector, known_letters
+from gaugekit.core.layout import Layout, Level, freedom_vector, known_letters
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
 from gaugekit.errors import TooLargeError
 from gaugekit.sequences.hierarchy import Hierarchy
@@ -114,14 +114,12 @@ def sweep_axes(
 
     u, v = u.astype(out.dtype, copy=False), v.astype(out.dtype, copy=False)
     x, shape = out.reshape(-1), (sizes + 1).tolist()
-    source = read_only(x[:0] if theta is out else theta.reshape(-1))
-
+    source, done = read_only(theta.reshape(-1)), read_only(x)
     letters = known_letters(sizes, x.size)
 
     def sweep(sites: slice, inner: int, width: int, first: int, last: int) -> None:
-        scratch = np.empty(SCRATCH, x.dtype)
         sweep_tiles(
-            source, x, sizes[sites], u[sites], v[sites], inner, width, scratch, letters, first, last
+            source, done, x, sizes[sites], u[sites], v[sites], inner, width, letters, first, last
         )
 
     # From the innermost site outward, each pass over memory takes as many sites as fit a tile.
@@ -136,4 +134,4 @@ def sweep_axes(
         width = -(-inner // strips)
         n_tiles = x.size // (rows * inner) * -(-inner // width)
         run_split(partial(sweep, slice(start, stop), inner, width), n_tiles, x.size)
-        source, stop, inner = source[:0], start, inner * rows
+        source, stop, inner = done, start, inner * rows

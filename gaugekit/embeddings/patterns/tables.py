@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_right
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from gaugekit._utils.checks import count, read_only, require_memory
-from gaugekit._utils.threads import MIN_WORK, run_split
+from gaugekit._utils.checks import count, require_memory
+from gaugekit._utils.threads import run_split
 from gaugekit._utils.types import FloatArray, IntArray
-from gaugekit.core.layout import SCRATCH, Layout, Level, freedom_vector, known_letters
+from gaugekit.core.layout import Layout, Level, freedom_vector
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding
+from gaugekit.embeddings.patterns.passes import Pass, Tables
 from gaugekit.errors import IncompatibleEmbeddingError
 from gaugekit.sequences.hierarchy import Hierarchy
 from gaugekit.sequences.space import SequenceSpace, require_one_length
-
-_MAX_PARTS = 16
 
 
 class TableLayout(Layout):
@@ -82,7 +81,7 @@ class TableLayout(Layout):
 
     def sweep(self, theta: FloatArray, out: FloatArray, q: FloatArray, transpose: bool) -> None:
         orders, g = range(self.hierarchy.order + 1), freedom_vector(q)
-        finite = q[:, 0].any()
+        finite = np.count_nonzero(q[:, 0])
         if finite and self.complete:  # P is the Kronecker product: take one site at a time
             np.copyto(out, theta)
             u, v = (g, q) if transpose else (q, g)
@@ -143,61 +142,26 @@ class TableLayout(Layout):
         only: int = -1,
     ) -> None:
         """Step along every axis of every table, taking the orders in turn."""
-        from gaugekit.embeddings.patterns._sweep import sweep_tables
-
-        x, batch = out.reshape(-1), out.size // self.size
-        u, v = u.astype(x.dtype, copy=False), v.astype(x.dtype, copy=False)
-        cuts = [batch * int(bounds[0]) for bounds in self._bounds] + [x.size]
-        source = read_only(x[:0])
-        if theta is not out:  # the top order is nearly all of θ, and is copied table by table
-            source = read_only(theta.reshape(-1))
-            x[: cuts[-2]] = source[: cuts[-2]]
-        hierarchy, writes_faces = self.hierarchy, v[:, 0].any()
-        letters = known_letters(self.space.sizes, cuts[-1] - cuts[-2])
-
-        def step(k: int, faces: FloatArray, first: int, last: int) -> None:
-            sweep_tables(
-                source[cuts[k] :] if k == hierarchy.order else source[:0],
-                x[cuts[k] : cuts[k + 1]],
-                faces,
-                hierarchy.levels[k],
-                hierarchy.faces[k],
-                self._bounds[k],
-                self._bounds[k - 1],
-                self.space.sizes,
-                u,
-                v,
-                scales[k].astype(x.dtype, copy=False) if scales else x[:0],
-                only,
-                batch,
-                np.empty(SCRATCH, x.dtype),
-                letters,
-                (0,) * k if letters and batch == 1 and k == hierarchy.order <= 3 else (),
-                first,
-                last,
-            )
-
-        def step_parts(k: int, own: FloatArray, first: int, last: int) -> None:
-            n = len(hierarchy.levels[k])
-            for i in range(first, last):
-                step(k, own[i], n * i // len(own), n * (i + 1) // len(own))
-
+        steps, top = Pass(out, self.space.sizes, u, v), self.hierarchy.order
+        if theta is not out:  # the top order is nearly all of θ, and its first step copies it
+            lower = slice(max(1, self._spans[top].start))
+            out[lower] = theta[lower]
         for k in orders:
-            if not (k or scales or hierarchy.order == 0):
-                continue
-            faces, work = x[cuts[max(k - 1, 0)] : cuts[k]], cuts[k + 1] - cuts[k]
-            # Parts that add to the same faces get zeroed copies of them. Their number depends on
-            # sizes alone, so that the result does not depend on the threads.
-            ratio = work // max(len(faces), 1)
-            parts = min(_MAX_PARTS, work // MIN_WORK, max(ratio // 16, 2 * (ratio > 3)))
-            if not writes_faces:
-                run_split(partial(step, k, faces), len(hierarchy.levels[k]), work)
-            elif parts > 1 and only < 0:
-                own = np.zeros((parts - parts % 2, len(faces)), x.dtype)
-                run_split(partial(step_parts, k, own), len(own), work)
-                faces += own.sum(axis=0)
-            else:
-                step(k, faces, 0, len(hierarchy.levels[k]))
+            if k or scales:
+                source = theta if k == top and theta is not out else None
+                steps.run(
+                    self._tables[k], self._spans[k - 1], source, scales[k] if scales else None, only
+                )
+
+    @cached_property
+    def _spans(self) -> list[slice]:
+        """Where each order lies in θ."""
+        return [slice(int(bounds[0]), int(bounds[-1])) for bounds in self._bounds]
+
+    @cached_property
+    def _tables(self) -> list[Tables]:
+        levels, faces, bounds = self.hierarchy.levels, self.hierarchy.faces, self._bounds
+        return [Tables(own, bounds[k], bounds[k - 1][faces[k]]) for k, own in enumerate(levels)]
 
     def product(self, weights: FloatArray) -> FloatArray:
         values = np.zeros(self.size)
