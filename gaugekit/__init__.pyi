@@ -47,6 +47,7 @@ from .core.abilities import layout_of as layout_of
 from .core.averages import AnyDistribution as AnyDistribution
 from .core.embedding import Embedding as Embedding
 from .core.layout import Layout as Layout
+from .core.links import Links as Links
 from .core.projection import Gauge as Gauge
 from .core.projection import Projection as Projection
 from .core.protocols import JointDistribution as JointDistribution
@@ -98,7 +99,6 @@ from .models.links import Bins as Bins
 from .models.links import Monotone as Monotone
 from .models.links import Sigmoid as Sigmoid
 from .models.links import Spline as Spline
-from .models.model import Links as Links
 from .models.model import Model as Model
 from .sequences.distribution import Distribution as Distribution
 from .sequences.distribution import DistributionLike as DistributionLike

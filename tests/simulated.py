@@ -97,6 +97,10 @@ CURVES = {
     "cubic": lambda u: (u + u**3 / 3) / 8,
     "line": lambda u: u / 4,
 }
+UNEVEN = {  # of the trait, and of standard normal noise
+    "noise of 20% of the value": lambda u, z: np.exp(u) * (1 + 0.2 * z),
+    "99% inactive": lambda u, z: 1 / (1 + np.exp(8 * (np.quantile(u, 0.99) - u))) + 0.03 * z,
+}
 
 
 def through_a_link(curve, link, pairs, seed):
@@ -117,6 +121,8 @@ def through_a_link(curve, link, pairs, seed):
         y = rng.multinomial(3, P / P.sum(axis=1, keepdims=True))
     elif link == "binomial":
         y = rng.binomial(10, CURVES["sigmoid"](u)) / 10
+    elif curve in UNEVEN:
+        y = UNEVEN[curve](u, rng.normal(size=len(u)))
     else:
         y = CURVES[curve](u) + 0.05 * rng.normal(size=len(u))
     if link in ("sigmoid", "binomial"):

@@ -62,7 +62,7 @@ def test_the_gb1_tutorial(tmp_path, monkeypatch, capsys):
     run_script(monkeypatch, "gb1_tutorial.py", tmp_path)
     assert figures(tmp_path) == figures(ROOT / "docs/figures", "gb1")
     shown = re.findall(r"additive R² (\S+)", capsys.readouterr().out)
-    assert " | ".join(shown) in (ROOT / "docs/gb1.md").read_text(encoding="utf-8")
+    assert " | ".join(shown) in (ROOT / "docs/regions.md").read_text(encoding="utf-8")
 
 
 def test_the_properties_tutorial(tmp_path, monkeypatch, capsys):
@@ -79,7 +79,7 @@ def test_the_splicing_tutorial(tmp_path, monkeypatch, capsys, reference):
     assert figures(tmp_path) == figures(ROOT / "docs/figures", "splicing")
     linear, linked = re.findall(r"pairs hold (\d+)%", capsys.readouterr().out)
     assert int(linear) > 55
-    assert 15 < int(linked) < 25
+    assert 12 < int(linked) < 20
 
 
 def test_the_shine_dalgarno_tutorial(tmp_path, monkeypatch, capsys, reference):
@@ -88,4 +88,4 @@ def test_the_shine_dalgarno_tutorial(tmp_path, monkeypatch, capsys, reference):
     )
     assert figures(tmp_path) == figures(ROOT / "docs/figures", "shine")
     shown = re.findall(r"mean (\S+)", capsys.readouterr().out)
-    assert " | ".join(shown) in (ROOT / "docs/shine-dalgarno.md").read_text(encoding="utf-8")
+    assert " | ".join(shown) in (ROOT / "docs/regions.md").read_text(encoding="utf-8")

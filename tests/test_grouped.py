@@ -106,7 +106,7 @@ def test_patterns_in_any_guise_get_the_built_in_gauge(gauge, order, rng):
     base = k_order(SPACE, order)
     expected, m = matrix(gauge, base), base.n_features
     for embedding in plain(base), plain(base, False), gk.select(base, range(m)):
-        close(matrix(gauge, embedding), expected, 1e-6)
+        close(matrix(gauge, embedding), expected, 1e-5)  # TINY has patterns as rare as 1e-13
     shuffled = rng.permutation(m)
     close(matrix(gauge, gk.select(base, shuffled)), expected[np.ix_(shuffled, shuffled)])
 

@@ -299,6 +299,38 @@ def test_a_library_that_is_nearly_all_dead_keeps_its_few_active_variants(link, r
     assert np.mean((fit.fitted - truth) ** 2) < 0.02 * truth.var()
 
 
+@pytest.mark.parametrize("pairs", [0, 0.2])
+@pytest.mark.parametrize("link", ["sigmoid", "monotone"])
+def test_a_library_that_is_nearly_all_dead_gets_its_noise_and_its_share_of_pairs(link, pairs, rng):
+    embedding = pairwise(gk.SequenceSpace(gk.DNA, 8))
+    codes, orders = embedding.space.sample(8000, rng=rng), embedding.feature_orders()
+    truth = gk.Model(embedding, rng.normal(size=len(orders)) * np.array([0, 1, pairs])[orders])
+    f = truth.predict(codes)
+    y = simulated.UNEVEN["99% inactive"](f / f.std(), rng.normal(size=len(f)))
+    fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), link=link)
+    found, true = (gk.variance_components(own).by_order for own in (fit, truth))
+    assert found[2] / found.sum() == pytest.approx(true[2] / true.sum(), rel=0.6, abs=0.002)
+    assert fit.noise == pytest.approx(0.03, rel=0.1)
+
+
+@pytest.mark.parametrize("pairs", [0, 0.2])
+def test_noise_that_grows_with_the_value_gives_no_false_pairs(pairs):
+    scores = []
+    for seed in range(3):
+        fit, truth = simulated.through_a_link("noise of 20% of the value", "monotone", pairs, seed)
+        z = (fit.model.theta - truth) / fit.standard_errors()
+        scores += [*np.abs(z[fit.model.embedding.feature_orders() == 2])]
+    assert np.mean(np.less(scores, 1.96)) > 0.9
+    assert np.mean(np.greater(scores, 3)) < 0.01
+    assert "-fold along the link" in fit.summary()
+    close(fit.r_squared, 1 - np.mean((fit.fitted - fit.measured) ** 2) / fit.measured.var())
+
+
+def test_strong_pairs_do_not_hide_a_curve(reference):
+    data = gk.io.read_measurements(reference / "poelwijk2019_fluorescence.csv.gz")
+    assert "--link" in gk.fit(pairwise(data.space), data.sequences, data.y).summary()
+
+
 def test_noise_gets_no_trait_and_a_detection_floor_no_pairs():
     embedding = pairwise(gk.SequenceSpace("AC", 8))
     codes = embedding.space.enumerate()

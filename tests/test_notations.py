@@ -259,6 +259,27 @@ def test_predict_keeps_columns_and_gives_differences(rng):
     assert "positions [6]; give --wild-type" in run("predict a.npz a.csv", code=1).stderr
 
 
+def test_predict_never_scores_a_neighbours_mutant():
+    embedding = pairwise(gk.SequenceSpace("ACD", 4))
+    model = gk.Model(embedding, np.arange(embedding.n_features) ** 0.5)
+    gk.save(model.fix(gk.registry.gauge("wild-type")("CAAD")), "a.npz")
+    Path("either.csv").write_text("mutant\nA2C\n")
+    Path("from1.csv").write_text("mutant\nA2C\nD4A\n")
+    assert "--first-position to 1 or 0" in run("predict a.npz either.csv", code=1).stderr
+    assert "--first-position to 1, with" in run("predict a.npz from1.csv", code=1).stderr
+    assert "CCAD" in run("predict a.npz either.csv --first-position 1").stdout
+    assert "CACD" in run("predict a.npz either.csv --first-position 0").stdout
+    assert "extrapolated" in run("fix a.npz").stderr
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx", "parquet"])
+def test_positions_that_are_text_stay_text(kind, rng):
+    embedding = pairwise(gk.SequenceSpace("AC", positions=["27", "27a", 28, "-1", "'3"]))
+    model = gk.Model(embedding, rng.normal(size=embedding.n_features))
+    gk.io.write_table(model, f"a.{kind}")
+    assert gk.io.read_model(f"a.{kind}").space == model.space
+
+
 def test_a_list_keeps_a_peptide_that_spells_a_header():
     Path("a.txt").write_text("AAA\nCCC \nSEQ\nDDD\n")
     assert len(gk.io.read_sequences("a.txt", gk.SequenceSpace(gk.PROTEIN, 3))) == 4

@@ -150,6 +150,11 @@ def test_freedoms_follow_a_changed_embedding_and_do_not_keep_it_alive():
     assert gk.freedom_space(own).dimension == 1
     own.power = 2
     assert gk.freedom_space(own).dimension == 0
+    powers = np.array([0, 1, 1])
+    closure = gk.FunctionEmbedding(SPACE, lambda codes: codes[:, [1]] ** powers)
+    assert gk.freedom_space(closure).dimension == 1
+    powers[2] = 2
+    assert gk.freedom_space(closure).dimension == 0
     alive = weakref.ref(own)
     del own
     gc.collect()

@@ -24,7 +24,7 @@ def test_determined_agrees_with_dense_algebra(embedding, n, solver, rng):
     for gauge in (ZeroSum(), WildType(codes[0]), region, Euclidean(), gk.PinnedGauge()):
         moved = np.abs(gauge.projection(embedding).fix(Z)).max(axis=1, initial=0)
         assert np.array_equal(fit.fix(gauge).determined, moved < 1e-9)
-        assert np.array_equal(lost.unmoved(gauge.projection(embedding)), moved < 1e-9)
+        assert np.array_equal(lost.unmoved(gauge.projection(embedding).fix), moved < 1e-9)
 
 
 def test_determined_does_not_depend_on_units(rng):

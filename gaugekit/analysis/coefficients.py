@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Generic
 
 import numpy as np
@@ -14,33 +14,17 @@ from gaugekit._utils.deferred import pd
 from gaugekit._utils.types import BoolArray, FloatArray, IntArray, Pattern, Position, Value
 from gaugekit.analysis.subject import Subject, model_of
 from gaugekit.core.abilities import layout_of
-from gaugekit.core.embedding import Embedding
-from gaugekit.core.layout import hierarchical_q
-from gaugekit.core.projection import Projection
+from gaugekit.core.layout import Layout, hierarchical_q
 from gaugekit.errors import Argument, IncompatibleEmbeddingError, InvalidInputError
 from gaugekit.fitting.result import Fit
 from gaugekit.models.frames import parameter_frame
 from gaugekit.models.model import Model, adopt, expanded
 
 
-class _Contrasts(Projection):
-    """The zero-sum tables, less their means under `less` along every axis, at the patterns `kept`.
-
-    It is no projection. But a fit gives any such linear map its errors, and what is determined.
-    """
-
-    def __init__(self, embedding: Embedding, less: FloatArray, kept: BoolArray) -> None:
-        super().__init__(embedding)
-        self._layout, self._less, self.kept = layout_of(embedding, "A fit's errors"), less, kept
-
-    def apply(self, theta: FloatArray) -> FloatArray:
-        q = hierarchical_q(self._layout.space.distribution().table)
-        return (
-            self._layout.add_means(self._layout.swept(theta, q), self._less, -1).T * self.kept
-        ).T
-
-    def transpose(self, theta: FloatArray) -> FloatArray:
-        raise NotImplementedError
+def _contrasts(layout: Layout, less: FloatArray, kept: BoolArray, theta: FloatArray) -> FloatArray:
+    """Return the zero-sum tables, less their means under `less` along every axis, where `kept`."""
+    q = hierarchical_q(layout.space.distribution().table)
+    return (layout.add_means(layout.swept(theta, q), less, -1).T * kept).T
 
 
 class Coefficients(Generic[Value]):
@@ -56,10 +40,10 @@ class Coefficients(Generic[Value]):
         codes = np.zeros(space.length, np.int64) if reference is None else _codes(model, reference)
         [self.reference] = space.decode(codes[None])
         wild = 1.0 * (np.arange(space.sizes.max()) == codes[:, None])
-        kept = layout.product(1 - wild if averaged else wild * (space.sizes > 1)[:, None]) > 0
-        self._map = _Contrasts(model.embedding, wild * averaged, kept)
-        self._values: Model[Value] = adopt(model.embedding, self._map.fix(model.theta), None)
-        self._fit = replace(subject, _projection=self._map) if isinstance(subject, Fit) else None
+        self._kept = layout.product(1 - wild if averaged else wild * (space.sizes > 1)[:, None]) > 0
+        contrasts = partial(_contrasts, layout, wild * averaged, self._kept)
+        self._values: Model[Value] = adopt(model.embedding, contrasts(model.theta), None)
+        self._fit = replace(subject, _fix=contrasts) if isinstance(subject, Fit) else None
         self._averaged, self._phenotypes = averaged, model.phenotypes
         self._wild = [alphabet[c] for alphabet, c in zip(space.alphabets, codes, strict=True)]
 
@@ -131,11 +115,11 @@ class Coefficients(Generic[Value]):
             with suppress(InvalidInputError):
                 columns["standard_error"] = self._errors.theta
         frame = parameter_frame(self._values.embedding, columns, self._phenotypes)
-        return frame[self._map.kept].sort_values("order", kind="stable", ignore_index=True)
+        return frame[self._kept].sort_values("order", kind="stable", ignore_index=True)
 
     def __repr__(self) -> str:
         kind = "background-averaged" if self._averaged else "Walsh-Hadamard"
-        return f"<{self._map.kept.sum():,} {kind} coefficients, from {self.reference!r}>"
+        return f"<{self._kept.sum():,} {kind} coefficients, from {self.reference!r}>"
 
 
 def _codes(model: Model[Value], reference: str) -> IntArray:

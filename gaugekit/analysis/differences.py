@@ -41,8 +41,12 @@ def differences(first: Fit[float], second: Fit[float]) -> pd.DataFrame:
         )
     if (one.link is None) != (other.link is None):
         raise InvalidInputError("Only one fit has a link, so their scales differ; fit both alike.")
-    probe = second._projection.fix(np.random.default_rng(0).standard_normal(len(one.theta)))
-    if one.gauge is None or other.gauge is None or not first._projection.contains(probe):
+    probe = second._fix(np.random.default_rng(0).standard_normal(len(one.theta)))
+    if (
+        one.gauge is None
+        or other.gauge is None
+        or not one.gauge.projection(one.embedding).contains(probe)
+    ):
         raise InvalidInputError(
             f"The fits' gauges are {one.gauge!r} and {other.gauge!r}, so their parameters do not "
             "compare; put both in one, as by second.fix(first.gauge)."

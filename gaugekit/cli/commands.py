@@ -25,6 +25,11 @@ from gaugekit.cli.options import (
 from gaugekit.cli.outputs import Outputs
 from gaugekit.cli.predict import predict
 
+_EXTRAPOLATED = (
+    "The model was in a wild-type gauge. If it is of a scan, its effects in other backgrounds are "
+    "extrapolated; `gaugekit fit --gauge` says which of them the data determine."
+)
+
 
 def _with_flags(error: gk.GaugekitError, command: click.Command | None) -> gk.GaugekitError:
     """Word the library's arguments as the command's flags."""
@@ -88,11 +93,14 @@ def fix(
     """
     choice, outputs = take_gauge(flags), Outputs(output, report)
     outputs.check(model, choice.alignment)
-    fixed = gk.io.read_model(model, alphabet=choices.alphabet(alphabet), sheet=sheet)
-    fixed = fixed.fix(choice.make(fixed.space))
-    outputs.say(f"Read {fixed.embedding!r}\nGauge: {fixed.gauge!r}")
+    from gaugekit.analysis.effects import reference_sequence
+
+    read = gk.io.read_model(model, alphabet=choices.alphabet(alphabet), sheet=sheet)
+    fixed = read.fix(choice.make(read.space))
+    notes = _EXTRAPOLATED * (reference_sequence(read) not in (None, reference_sequence(fixed)))
+    outputs.say(f"Read {fixed.embedding!r}\nGauge: {fixed.gauge!r}\n{notes}".strip())
     outputs.write(fixed)
-    outputs.write_report(fixed, model.name, "")
+    outputs.write_report(fixed, model.name, notes)
 
 
 @gaugekit.command()

@@ -21,6 +21,11 @@ from gaugekit.cli.outputs import Outputs
     metavar="SEQUENCE",
     help="What mutations are of, and differences from.  [default: the model's or the table's]",
 )
+@click.option(
+    "--first-position",
+    type=int,
+    help="The number that mutations give the first site.  [default: the model's]",
+)
 @file_options
 @click.option("--output", "-o", type=OUTPUT, help="A .csv, .tsv, .xlsx or .parquet file.")
 def predict(
@@ -28,6 +33,7 @@ def predict(
     sequences: Path,
     sequence_column: tuple[str, ...],
     wild_type: str | None,
+    first_position: int | None,
     alphabet: str | None,
     sheet: str | None,
     output: Path | None,
@@ -46,7 +52,9 @@ def predict(
     of_model = None if ".xlsx" in map(str.lower, sequences.suffixes) else sheet
     scorer = gk.io.read_model(model, alphabet=choices.alphabet(alphabet), sheet=of_model)
     wild_type = wild_type or reference_sequence(scorer)
-    queries = read_queries(sequences, scorer.space, sequence_column, wild_type, sheet)
+    queries = read_queries(
+        sequences, scorer.space, sequence_column, wild_type, first_position, sheet
+    )
     scales = {"": scorer.response} | ({} if scorer.link is None else {"latent": scorer.predict})
     added: dict[str, object] = {"sequence": queries.sequences}
     for scale, score in scales.items():

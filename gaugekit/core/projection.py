@@ -208,16 +208,6 @@ class Gauge(Protocol):
         ...
 
 
-class Unfixed(Projection):
-    """What stands in for a projection where there is no gauge."""
-
-    def apply(self, theta: FloatArray) -> FloatArray:
-        return theta.copy()
-
-    def transpose(self, theta: FloatArray) -> FloatArray:
-        return theta.copy()
-
-
 def projection_of(gauge: Gauge, embedding: Embedding) -> Projection:
     """Return the gauge's projection. Refuse what is not a gauge, such as its name or class."""
     if not offers(gauge, Gauge):

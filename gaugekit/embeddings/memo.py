@@ -27,23 +27,28 @@ _entries: dict[int, _Entry] = {}
 _held: deque[tuple[Embedding, _Entry]] = deque(maxlen=4)
 
 
-def remembered(embedding: Embedding, what: str, search: Callable[[], Found]) -> Found:
-    """Return what `search` found for this embedding before, unless that has changed since."""
-    found = _entry(embedding).found
+def remembered(
+    embedding: Embedding, what: str, search: Callable[[], Found], of_rows: bool = True
+) -> Found:
+    """Return what `search` found for this embedding before, unless that has changed since.
+
+    An array or a closure may change in place, so what depends on the rows has some of them checked.
+    """
+    found = _entry(embedding, of_rows).found
     if what not in found:
         found[what] = search()
     return cast(Found, found[what])
 
 
-def _entry(embedding: Embedding) -> _Entry:
+def _entry(embedding: Embedding, of_rows: bool) -> _Entry:
     held = (entry for own, entry in list(_held) if own is embedding)
     entry = _entries.get(id(embedding)) or next(held, None)
-    if entry is not None and (
-        entry.attributes == _attributes(embedding) or entry.behaviour == _behaviour(embedding)
-    ):
-        entry.attributes = _attributes(embedding)
+    if entry is not None and not of_rows and entry.attributes == _attributes(embedding):
         return entry
     behaviour = _behaviour(embedding)
+    if entry is not None and entry.behaviour == behaviour:
+        entry.attributes = _attributes(embedding)
+        return entry
     entry = _Entry({}, _attributes(embedding), behaviour)
     try:
         weakref.finalize(embedding, _entries.pop, id(embedding), None)

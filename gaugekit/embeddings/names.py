@@ -50,7 +50,7 @@ def _known(embedding: Embedding) -> dict[str, int]:
             known[name] = -1 if name in known else i
         return known
 
-    return remembered(embedding, "names", index)
+    return remembered(embedding, "names", index, of_rows=False)
 
 
 def feature_indices(

@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike
 
 from gaugekit._utils.checks import whole_number
 from gaugekit._utils.deferred import pd
-from gaugekit._utils.types import FloatArray, MatrixLike, Operator, Report, Sequences
+from gaugekit._utils.types import FloatArray, Map, MatrixLike, Operator, Report, Sequences
 from gaugekit.core.abilities import feature_orders
 from gaugekit.core.embedding import Embedding, require_embedding
-from gaugekit.core.projection import Gauge, Unfixed, projection_of
+from gaugekit.core.links import Links
+from gaugekit.core.projection import Gauge, projection_of
 from gaugekit.errors import InvalidInputError
 from gaugekit.fitting.assay import Assay, LinkLike, LossName
 from gaugekit.fitting.data import Data, checked_data
@@ -26,7 +27,7 @@ from gaugekit.fitting.solvers.direct import Direct
 from gaugekit.fitting.solvers.minimizer import Minimizer
 from gaugekit.fitting.solvers.solver import Solver
 from gaugekit.fitting.strengths.choice import Choice, choose
-from gaugekit.models.model import Links, adopt, checked_phenotypes
+from gaugekit.models.model import adopt, checked_phenotypes
 
 Beta: TypeAlias = ArrayLike | Mapping[int, float] | Literal["auto", "cv"]
 
@@ -163,7 +164,7 @@ def fit(
     labels = list(getattr(y, "columns", []))
     named = any(isinstance(label, str) for label in labels)
     names = checked_phenotypes(labels if named and data.shape else None, data.shape)
-    projection = Unfixed(embedding) if gauge is None else projection_of(gauge, embedding)
+    fix: Map = np.copy if gauge is None else projection_of(gauge, embedding).fix
     rows, orders, report = data.rows, feature_orders(embedding), reporter(progress)
     penalty = default_penalty(rows.m, orders) if metric is None else metric_penalty(rows.m, metric)
     by_order = metric is None and orders is not None
@@ -178,7 +179,7 @@ def fit(
         choices, thetas = list(linked), [own.state.theta for own in linked]
         links = tuple(own.link for own in linked) if data.shape else linked[0].link
     theta = np.column_stack(thetas).reshape(-1, *data.shape)
-    return Fit(adopt(embedding, theta, None, names, links), gauge, data, choices, projection)
+    return Fit(adopt(embedding, theta, None, names, links), gauge, data, choices, fix)
 
 
 def _minimizers(data: Data, choices: list[Choice], report: Report) -> list[FloatArray]:

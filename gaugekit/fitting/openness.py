@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gaugekit._utils.matrices import times
-from gaugekit._utils.types import BoolArray, FloatArray
-from gaugekit.core.projection import Projection
+from gaugekit._utils.types import BoolArray, FloatArray, Map
 from gaugekit.errors import ConvergenceError, TooLargeError
 from gaugekit.fitting.penalty import default_penalty
 from gaugekit.fitting.problem import Problem
@@ -37,18 +36,16 @@ class Directions(NamedTuple):
     zero: float
     """The relative size up to which an entry is rounding error."""
 
-    def unmoved(self, projection: Projection) -> BoolArray:
+    def unmoved(self, fix: Map) -> BoolArray:
         """Return which entries of Pθ stay as they are along the subspace."""
         size = max(1e-2, (np.abs(self.vectors).max(axis=1) * self.units).max())
-        still: BoolArray = (
-            np.sqrt(squares(projection, self.vectors)) * self.units <= self.zero * size
-        )
+        still: BoolArray = np.sqrt(squares(fix, self.vectors)) * self.units <= self.zero * size
         return still
 
 
-def squares(projection: Projection, columns: FloatArray) -> FloatArray:
+def squares(fix: Map, columns: FloatArray) -> FloatArray:
     """Return each parameter's sum of squares over the fixed `columns`."""
-    fixed = projection.fix(columns)
+    fixed = fix(columns)
     sums: FloatArray = np.einsum("ij,ij->i", fixed, fixed)
     return sums
 

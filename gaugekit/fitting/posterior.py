@@ -9,8 +9,7 @@ import numpy as np
 
 from gaugekit._utils.checks import require_memory
 from gaugekit._utils.matrices import times
-from gaugekit._utils.types import BoolArray, FloatArray
-from gaugekit.core.projection import Projection
+from gaugekit._utils.types import BoolArray, FloatArray, Map
 from gaugekit.fitting.openness import PROBES, Directions, Openness, squares
 from gaugekit.fitting.penalty import Penalty
 from gaugekit.fitting.problem import Problem
@@ -51,7 +50,7 @@ class Posterior:
         assert isinstance(self._minimizer.method, Direct)
         return self._minimizer.method
 
-    def unbounded(self, projection: Projection) -> BoolArray:
+    def unbounded(self, fix: Map) -> BoolArray:
         """Return which entries of Pθ neither the data nor the penalty hold."""
         rows, penalty, rng = self.problem.rows, self.penalty, np.random.default_rng(0)
         if penalty.proper and (penalty.shape == 0).sum() <= 1:
@@ -59,12 +58,12 @@ class Posterior:
         if self.exact:
             Z, units = self._direct.open, rows.units
             mixed = Z / (units @ np.abs(Z)) @ rng.standard_normal((Z.shape[1], PROBES))
-            return ~Directions(mixed, units, 1e-9).unmoved(projection)
+            return ~Directions(mixed, units, 1e-9).unmoved(fix)
         if not penalty.diagonal.any():
-            return ~self._openness.directions().unmoved(projection)
+            return ~self._openness.directions().unmoved(fix)
         draw = rng.standard_normal(rows.m) * (penalty.diagonal == 0)
         lost = draw - self._minimizer.solve(rows.times(draw))
-        return ~Directions(lost[:, None], np.ones(rows.m), 1e-6).unmoved(projection)
+        return ~Directions(lost[:, None], np.ones(rows.m), 1e-6).unmoved(fix)
 
     @cached_property
     def residual_freedom(self) -> float:
@@ -113,16 +112,16 @@ class Posterior:
         else:
             yield from (self.draw(rng)[:, None] for _ in range(k))
 
-    def variances(self, projection: Projection, samples: int) -> FloatArray:
+    def variances(self, fix: Map, samples: int) -> FloatArray:
         """Return the diagonal of PA⁻¹Pᵀ."""
         if self.exact:
-            return squares(projection, self.root())
+            return squares(fix, self.root())
         total = np.zeros(self.problem.rows.m)
         for draw in self.deviations(samples, np.random.default_rng(0)):
-            total += squares(projection, draw)
+            total += squares(fix, draw)
         return total / samples
 
-    def dependence(self, projection: Projection, samples: int) -> FloatArray:
+    def dependence(self, fix: Map, samples: int) -> FloatArray:
         """Return the share of each entry of Pθ that a fit to exact values of a random θ misses."""
         rows, rng = self.problem.rows, np.random.default_rng(0)
         units = rows.units
@@ -134,14 +133,14 @@ class Posterior:
                 lost = heavy.conditioned(lost)
             if means := self._minimizer.means():
                 lost = draws - means.added(draws - lost)
-            missed, whole = squares(projection, lost), squares(projection, draws)
+            missed, whole = squares(fix, lost), squares(fix, draws)
         else:
             missed, whole = np.zeros((2, rows.m))
             for _ in range(samples):
                 draw = rng.standard_normal(rows.m) / units
                 lost = draw - self._minimizer.solve(rows.times(draw), rtol=_TOLERANCE)
-                missed += squares(projection, lost[:, None])
-                whole += squares(projection, draw[:, None])
+                missed += squares(fix, lost[:, None])
+                whole += squares(fix, draw[:, None])
         # A parameter that the gauge itself sets to 0 depends on nothing.
         shares: FloatArray = np.minimum(missed / np.maximum(whole, 1e-18 / units**2), 1)
         return shares

@@ -19,9 +19,9 @@ from gaugekit._utils.checks import (
     whole_number,
 )
 from gaugekit._utils.deferred import pd
-from gaugekit._utils.types import BoolArray, FloatArray, Sequences, Value
+from gaugekit._utils.types import BoolArray, FloatArray, Map, Sequences, Value
 from gaugekit.core.abilities import feature_orders
-from gaugekit.core.projection import Gauge, Projection, projection_of
+from gaugekit.core.projection import Gauge, projection_of
 from gaugekit.errors import Argument, InvalidInputError
 from gaugekit.fitting.data import Data
 from gaugekit.fitting.nonlinear.choice import LinkedChoice
@@ -51,15 +51,14 @@ class Fit(Generic[Value]):
     """The gauge of `model`, and of every quantity here that has an entry per parameter."""
     _data: Data
     _choices: list[Choice]
-    _projection: Projection
+    _fix: Map
+    """The gauge's P, or any other linear map whose results are to be judged."""
 
     @cached_property
     def model(self) -> Model[Value]:
         """The fitted model, in the gauge. Under a link it is the latent trait, and has the link."""
         own = self.minimizer
-        return adopt(
-            own.embedding, self._projection.fix(own.theta), self.gauge, own.phenotypes, own.link
-        )
+        return adopt(own.embedding, self._fix(own.theta), self.gauge, own.phenotypes, own.link)
 
     def phenotype(self, which: int | str) -> Fit[float]:
         """Return the fit of one of several phenotypes, by its name or its number.
@@ -88,7 +87,7 @@ class Fit(Generic[Value]):
             self._choices[j].link,
         )
         data = replace(data, Y=data.Y[[j]], shape=(), noises=[data.noises[j]])
-        return Fit(one, self.gauge, data, [self._choices[j]], self._projection)
+        return Fit(one, self.gauge, data, [self._choices[j]], self._fix)
 
     def fix(self, gauge: Gauge) -> Fit[Value]:
         """Return the same fit in another gauge, without fitting again.
@@ -103,7 +102,7 @@ class Fit(Generic[Value]):
         Fit
         """
         projection = projection_of(gauge, self.minimizer.embedding)
-        return replace(self, gauge=gauge, _projection=projection)
+        return replace(self, gauge=gauge, _fix=projection.fix)
 
     @property
     def beta(self) -> float | FloatArray:
@@ -191,14 +190,14 @@ class Fit(Generic[Value]):
         A parameter is determined if all θ that predict the measured sequences alike agree on it.
         So is one that is not `free`.
         """
-        return read_only(self._data.openness.directions().unmoved(self._projection))
+        return read_only(self._data.openness.directions().unmoved(self._fix))
 
     @cached_property
     def free(self) -> BoolArray:
         """Which parameters the gauge leaves free, (M,). It sets the others to 0."""
         units = self._data.rows.units
         anywhere = np.random.default_rng(0).standard_normal((len(units), PROBES)) / units[:, None]
-        return read_only(~Directions(anywhere, units, 1e-12).unmoved(self._projection))
+        return read_only(~Directions(anywhere, units, 1e-12).unmoved(self._fix))
 
     @cached_property
     def seen(self) -> BoolArray:
@@ -223,7 +222,7 @@ class Fit(Generic[Value]):
             (M,).
         """
         samples, choices = whole_number(samples, "samples", 1), dict.fromkeys(self._choices)
-        each = [choice.posterior.dependence(self._projection, samples) for choice in choices]
+        each = [choice.posterior.dependence(self._fix, samples) for choice in choices]
         most: FloatArray = np.max(each, axis=0)
         return most
 
@@ -275,9 +274,9 @@ class Fit(Generic[Value]):
         errors = np.empty((self._data.rows.m, len(scales)))
         for choice in dict.fromkeys(self._choices):
             own = np.array([one is choice for one in self._choices])
-            deviations = np.sqrt(choice.posterior.variances(self._projection, samples))
+            deviations = np.sqrt(choice.posterior.variances(self._fix, samples))
             errors[:, own] = np.outer(deviations * self.free, scales[own])
-            errors[np.ix_(choice.posterior.unbounded(self._projection), own)] = np.inf
+            errors[np.ix_(choice.posterior.unbounded(self._fix), own)] = np.inf
         return errors.reshape(self.model.theta.shape)
 
     def sample(
@@ -304,14 +303,14 @@ class Fit(Generic[Value]):
         require_memory(16 * theta.size * k, f"{count(k)} samples", "draw fewer at a time")
         draws, rng = np.empty((len(theta), len(scales), k)), np.random.default_rng(rng)
         for j, choice in enumerate(self._choices):
-            if (n := int(choice.posterior.unbounded(self._projection).sum())) > 0:
+            if (n := int(choice.posterior.unbounded(self._fix).sum())) > 0:
                 raise InvalidInputError(
                     f"With beta={choice.beta}, nothing holds {n:,} parameters that the data leave "
                     "open, so they have no posterior; fit with errors, or a positive beta."
                 )
             done = 0
             for part in choice.posterior.deviations(k, rng):
-                draws[:, j, done : done + part.shape[1]] = scales[j] * self._projection.fix(part)
+                draws[:, j, done : done + part.shape[1]] = scales[j] * self._fix(part)
                 done += part.shape[1]
         samples = draws.reshape(*theta.shape, k)
         samples += theta[..., None]

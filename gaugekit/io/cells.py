@@ -12,6 +12,7 @@ MISSING = frozenset(
 )
 TOTALS = ("total", "sum")  # the label of a row that adds up the others
 NUMBER = re.compile(r"[+\-−]?(\d[\d.,]*|[.,]\d+)([eE][+\-]?\d+)?")
+_WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})([.,]0+)?")
 _FORMULA = re.compile(r"'*[=+\-@\t\r].", re.DOTALL)
 
 
@@ -36,5 +37,12 @@ def unguarded(text: str) -> str:
 
 def position(text: str) -> Position:
     """Return a site's label. pandas writes a column of integers with gaps as 39.0."""
-    whole = re.fullmatch(r"(0|-?[1-9]\d{0,17})([.,]0+)?", text)
-    return int(whole[1]) if whole else unguarded(text)
+    if whole := _WHOLE.fullmatch(text):
+        return int(whole[1])
+    text = unguarded(text)
+    return text.removeprefix("'") if _WHOLE.fullmatch(text.lstrip("'")) else text
+
+
+def position_cell(label: Position) -> Position:
+    """Return a site's label such that text which looks like a number is read back as text."""
+    return f"'{label}" if isinstance(label, str) and _WHOLE.fullmatch(label.lstrip("'")) else label

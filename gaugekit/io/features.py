@@ -13,7 +13,7 @@ from gaugekit.core.abilities import find_layout
 from gaugekit.core.embedding import Embedding, require_embedding
 from gaugekit.embeddings.names import feature_names
 from gaugekit.errors import Argument, GaugekitError, InvalidInputError
-from gaugekit.io.cells import unguarded
+from gaugekit.io.cells import position_cell, unguarded
 from gaugekit.io.table import Table
 from gaugekit.models.frames import with_every_site
 from gaugekit.storage.comparison import require_storable
@@ -25,7 +25,11 @@ MAX_CELL: Final = 32_000  # characters; a spreadsheet holds little more
 def whole_frame(frame: pd.DataFrame, embedding: Embedding) -> pd.DataFrame:
     """Return a parameter table with all that its reader needs to know of the embedding."""
     if find_layout(embedding) is not None:
-        return with_every_site(frame, embedding)
+        frame = with_every_site(frame, embedding)
+        if any(position_cell(label) != label for label in embedding.space.positions):
+            labels = frame.filter(regex=r"^position_\d+$")
+            frame = frame.assign(**labels.astype(object).map(position_cell, "ignore"))
+        return frame
     text = _described(embedding)
     return frame if text is None else frame.assign(embedding=[text] + [""] * (len(frame) - 1))
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from gaugekit._utils.checks import read_only
 from gaugekit._utils.threads import run_split
 from gaugekit._utils.types import BoolArray, Indices, Letters, Position
-from gaugekit.errors import InvalidInputError, Parts
+from gaugekit.errors import Argument, InvalidInputError, Parts
 from gaugekit.io.cells import MISSING
 from gaugekit.io.notation import NOTATIONS, WILD, Change, Parsed, parse
 from gaugekit.io.table import Cells, numbered
@@ -201,6 +201,27 @@ def told_wild_type(mutations: Mutations, where: Where) -> Letters:
         conflict.rows = rows
         raise conflict
     return wild
+
+
+def agrees(told: Letters, wild: Letters) -> bool:
+    return len(told) == len(wild) and bool(((told == wild) | (told == 0)).all())
+
+
+def agreeing_starts(labels: list[Position], told: Letters, wild: Letters) -> list[int]:
+    """Return the numbers of the first site with which `wild` has the letters `told` at `labels`."""
+    if not (labels and all(isinstance(label, int) for label in labels)):
+        return []
+    numbers = np.array(labels)
+    starts = range(numbers.max() - len(wild) + 1, numbers.min() + 1)
+    return [start for start in starts if agrees(told, wild[numbers - start])]
+
+
+def with_start(starts: list[int]) -> Parts:
+    """Return the remedy for mutations that are numbered otherwise, if one numbering stands out."""
+    if len(starts) != 1 and 1 not in starts:
+        return []
+    start = starts[0] if len(starts) == 1 else 1
+    return ["set ", Argument("first_position"), f" to {start}, with which the mutations agree"]
 
 
 def mutated(

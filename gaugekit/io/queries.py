@@ -15,7 +15,7 @@ from gaugekit.io import columns
 from gaugekit.io.alignments import is_alignment, read_records, respelled
 from gaugekit.io.grid import table_of
 from gaugekit.io.measurements import Names, column_names, listed
-from gaugekit.io.mutations import mutated, told_wild_type
+from gaugekit.io.mutations import agreeing_starts, letters_of, mutated, told_wild_type, with_start
 from gaugekit.io.table import Table
 from gaugekit.io.variants import joined, padded, strings, table_mutations
 from gaugekit.sequences.space import SequenceSpace
@@ -46,6 +46,7 @@ def read_sequences(
     *,
     sequence_column: Names = None,
     wild_type: str | None = None,
+    first_position: int | None = None,
     sheet: str | None = None,
 ) -> list[str]:
     """Return the sequences of `space` in a table, a FASTA file or a list with one to a line.
@@ -60,6 +61,8 @@ def read_sequences(
         The column of a table that holds them, or mutations at the space's positions.
     wild_type
         What mutations are of. It is needed unless they name every position that varies.
+    first_position
+        The number that the mutations give the first site, if not the space's own.
     sheet
         The sheet of a workbook that has several.
 
@@ -67,7 +70,7 @@ def read_sequences(
     -------
     list of str
     """
-    return read_queries(path, space, sequence_column, wild_type, sheet).sequences
+    return read_queries(path, space, sequence_column, wild_type, first_position, sheet).sequences
 
 
 def read_queries(
@@ -75,6 +78,7 @@ def read_queries(
     space: SequenceSpace,
     sequence_column: Names,
     wild_type: str | None,
+    first: int | None,
     sheet: str | None,
 ) -> Queries:
     """Do the work of `read_sequences`, and keep the file's other columns."""
@@ -92,7 +96,7 @@ def read_queries(
         used = [0] if single else columns.variant_columns(table, column_names(table, named), set())
         cells = joined(table, used)
         if columns.holds_mutations(table, used):
-            texts, wild_type = _of_mutations(table, used, space, wild_type)
+            texts, wild_type = _of_mutations(table, used, space, wild_type, first)
         elif len(used) == 1 and columns.lost_zeros(table, used[0]):
             texts = padded(cells, space.length).to_pylist()
         else:
@@ -120,15 +124,16 @@ def _in_space(
 
 
 def _of_mutations(
-    table: Table, used: list[int], space: SequenceSpace, wild_type: str | None
+    table: Table, used: list[int], space: SequenceSpace, wild_type: str | None, first: int | None
 ) -> tuple[list[str], str]:
     found = table_mutations(table, used, joined(table, used))
     for rows in found.skipped.values():
         if rows.any():
             where = table.where(rows.argmax())
             raise InvalidInputError(f"{where} is no substitution, and cannot be scored; remove it.")
+    positions = space.positions if first is None else range(first, first + space.length)
+    letters = told_wild_type(found, table.where)
     if wild_type is None:
-        letters = told_wild_type(found, table.where)
         told = {
             at: chr(c)
             for chains in (True, None)
@@ -136,18 +141,16 @@ def _of_mutations(
             if c
         }
         told |= {
-            at: own[0]
-            for at, own in zip(space.positions, space.alphabets, strict=True)
-            if len(own) == 1
+            at: own[0] for at, own in zip(positions, space.alphabets, strict=True) if len(own) == 1
         }
-        if unknown := [at for at in space.positions if at not in told]:
+        if unknown := [at for at in positions if at not in told]:
             raise InvalidInputError(
                 f"its mutations do not tell the wild type at the model's positions "
                 f"{brief(unknown)}; give ",
                 Argument("wild_type"),
                 ", or whole sequences.",
             )
-        wild_type = "".join(told[at] for at in space.positions)
+        wild_type = "".join(told[at] for at in positions)
     if len(wild_type) != space.length:
         raise InvalidInputError(
             "mutations need a model with one letter at each site; give whole sequences."
@@ -157,6 +160,16 @@ def _of_mutations(
         Argument("wild_type"),
         f" and the model's positions {brief(space.positions)}",
     ]
-    return strings(
-        mutated(found, len(table), wild_type, space.positions, table.where, remedy)
-    ), wild_type
+    if first is None and found.new.any():
+        starts = agreeing_starts(found.labels(), letters, letters_of(wild_type))
+        # Plain sequences count from 0 and mutations seldom do, so the wild type must tell which.
+        if space.positions == tuple(range(space.length)) and {0, 1} <= set(starts):
+            raise InvalidInputError(
+                "its mutations suit the wild type whether they count from 1, as is usual, or from "
+                "0, as the model's positions do; set ",
+                Argument("first_position"),
+                " to 1 or 0.",
+            )
+        remedy = with_start(starts) or remedy
+    sequences = mutated(found, len(table), wild_type, positions, table.where, remedy)
+    return strings(sequences), wild_type

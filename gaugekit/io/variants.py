@@ -17,7 +17,16 @@ from gaugekit._utils.types import BoolArray, IntArray, Letters, Position
 from gaugekit.errors import Argument, InvalidInputError, Parts
 from gaugekit.io import columns
 from gaugekit.io.cells import MISSING, TOTALS, position
-from gaugekit.io.mutations import Mutations, letters_of, mutated, read_mutations, told_wild_type
+from gaugekit.io.mutations import (
+    Mutations,
+    agreeing_starts,
+    agrees,
+    letters_of,
+    mutated,
+    read_mutations,
+    told_wild_type,
+    with_start,
+)
 from gaugekit.io.notation import NOTATIONS, is_letters
 from gaugekit.io.table import Cells, Table, among, mask
 
@@ -148,31 +157,14 @@ def _of_mutations(
                 Argument("wild_type"),
                 " out.",
             )
-    elif first is not None or not _agrees(told, letters_of(wild_type)):
+    elif first is not None or not agrees(told, letters_of(wild_type)):
         first = 1 if first is None else first
         positions = range(first, first + len(wild_type))
         remedy = [*remedy, " and ", Argument("first_position")]
-        if len(fitting := _starts(np.array(labels), told, letters_of(wild_type))) == 1:
-            remedy = [
-                "set ",
-                Argument("first_position"),
-                f" to {fitting[0]}, with which the mutations agree",
-            ]
+        remedy = with_start(agreeing_starts(labels, told, letters_of(wild_type))) or remedy
     require_memory(3 * len(table) * len(positions), "Its sequences", "use fewer rows")
     letters = mutated(found, len(table), wild_type, positions, table.where, remedy)
     return Variants(letters, positions, wild_type, found.skipped)
-
-
-def _agrees(told: Letters, wild: Letters) -> bool:
-    return len(told) == len(wild) and bool(((told == wild) | (told == 0)).all())
-
-
-def _starts(numbers: IntArray, told: Letters, wild: Letters) -> list[int]:
-    """Return the numbers of the first site with which `wild` has the letters `told`."""
-    if not len(numbers):
-        return []
-    starts = range(numbers.max() - len(wild) + 1, numbers.min() + 1)
-    return [start for start in starts if _agrees(told, wild[numbers - start])]
 
 
 def padded(cells: Cells, length: int) -> Cells:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import suppress
 from numbers import Real
-from typing import Generic, TypeAlias, cast
+from typing import Generic, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,9 +15,9 @@ from gaugekit._utils.deferred import pd
 from gaugekit._utils.matrices import times
 from gaugekit._utils.types import FloatArray, IntArray, Pattern, Position, Sequences, Value
 from gaugekit.core.abilities import find_layout, layout_of, predict
-from gaugekit.core.embedding import Embedding, offers, require_embedding
+from gaugekit.core.embedding import Embedding, require_embedding
+from gaugekit.core.links import Links, checked_links, response
 from gaugekit.core.projection import Gauge, projection_of
-from gaugekit.core.protocols import Link
 from gaugekit.embeddings.lift import lift_of
 from gaugekit.embeddings.names import feature_indices
 from gaugekit.embeddings.patterns.embedding import OneHotEmbedding, pattern_name
@@ -28,8 +28,6 @@ from gaugekit.models.arithmetic import added
 from gaugekit.models.frames import parameter_frame
 from gaugekit.sequences.hierarchy import Hierarchy
 from gaugekit.sequences.space import SequenceSpace
-
-Links: TypeAlias = Link | tuple[Link, ...] | None
 
 
 class Model(Generic[Value]):
@@ -148,14 +146,7 @@ class Model(Generic[Value]):
         ndarray
             Shaped as from `predict`, with a last axis for any bins.
         """
-        f, link = self.predict(sequences), self._link
-        if link is None:
-            return f
-        if offers(link, Link):
-            values = link.value(f.ravel())
-            return values.reshape(*f.shape, *values.shape[1:])
-        each = zip(cast("tuple[Link, ...]", link), f.T, strict=True)
-        return np.stack([own.value(column) for own, column in each], axis=1)
+        return response(self._link, self.predict(sequences))
 
     def coefficient(self, pattern: Pattern | str) -> Value:
         """Return one parameter.
@@ -374,22 +365,6 @@ def checked_phenotypes(
             f"{sum(shape)} columns."
         )
     return found
-
-
-def checked_links(link: Links, shape: tuple[int, ...]) -> Links:
-    """Return None, one link, or a tuple of them as long as a batch."""
-    if link is None or offers(link, Link):
-        return link
-    if (
-        isinstance(link, tuple | list)
-        and (len(link),) == shape
-        and all(offers(own, Link) for own in link)
-    ):
-        return tuple(link)
-    raise InvalidInputError(
-        Argument("link"),
-        f" is {link!r}; give a link, such as a fitted model's, or one for each column.",
-    )
 
 
 def as_value(array: FloatArray) -> float | FloatArray:

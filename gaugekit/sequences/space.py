@@ -6,9 +6,6 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
-from itertools import islice
-from numbers import Integral
-from operator import length_hint
 from reprlib import repr as brief
 from typing import Final
 
@@ -32,7 +29,8 @@ from gaugekit._utils.types import (
     Position,
     Sequences,
 )
-from gaugekit.errors import Argument, IncompatibleEmbeddingError, InvalidInputError, TooLargeError
+from gaugekit.errors import Argument, IncompatibleEmbeddingError, InvalidInputError
+from gaugekit.sequences.arguments import checked_labels, checked_lengths, checked_tokens
 from gaugekit.sequences.distribution import Distribution, DistributionLike, label_order
 from gaugekit.sequences.encoding import Encoder, describe
 from gaugekit.sequences.lengths import END, PaddingEncoder, padded, with_ends
@@ -40,7 +38,6 @@ from gaugekit.sequences.lengths import END, PaddingEncoder, padded, with_ends
 DNA: Final = "ACGT"
 RNA: Final = "ACGU"
 PROTEIN: Final = "ACDEFGHIKLMNPQRSTVWY"
-MAX_LENGTH: Final = 10**6
 
 
 class SequenceSpace:
@@ -80,8 +77,8 @@ class SequenceSpace:
     ) -> None:
         if length is None and positions is None:
             raise InvalidInputError("The space has no sites; give length= or positions=.")
-        lengths, tokens = _lengths(length), _tokens(alphabet)
-        labels = _labels(positions, max(lengths, default=None))
+        lengths, tokens = checked_lengths(length), checked_tokens(alphabet)
+        labels = checked_labels(positions, max(lengths, default=None))
         always = min(lengths, default=len(labels))
         self._set_sites((tokens,) * always + ((*tokens, END),) * (len(labels) - always), labels)
         self.lengths = lengths or self.lengths
@@ -103,10 +100,12 @@ class SequenceSpace:
         -------
         SequenceSpace
         """
-        known = cache(_tokens)  # most sites share their alphabet with others
-        tokens = tuple(known(own) if isinstance(own, str) else _tokens(own) for own in alphabets)
+        known = cache(checked_tokens)  # most sites share their alphabet with others
+        tokens = tuple(
+            known(own) if isinstance(own, str) else checked_tokens(own) for own in alphabets
+        )
         space = cls.__new__(cls)
-        space._set_sites(tokens, _labels(positions, len(tokens)))
+        space._set_sites(tokens, checked_labels(positions, len(tokens)))
         return space
 
     def _set_sites(
@@ -448,60 +447,3 @@ def require_space(space: SequenceSpace) -> SequenceSpace:
             Argument("space"), f" is {brief(space)}; give one like SequenceSpace(DNA, 10)."
         )
     return space
-
-
-def _lengths(length: int | Iterable[int] | None) -> tuple[int, ...]:
-    if length is None or isinstance(length, str) or not isinstance(length, Iterable):
-        return () if length is None else (whole_number(length, "length", 1),)
-    lengths = {whole_number(n, "length", 1) for n in islice(length, MAX_LENGTH + 1)}
-    if not lengths:
-        raise InvalidInputError(Argument("length"), f" is {length!r}; give at least one length.")
-    return tuple(sorted(lengths))
-
-
-def _tokens(alphabet: Alphabet) -> tuple[str, ...]:
-    if isinstance(alphabet, str) and alphabet in ("dna", "rna", "protein"):
-        raise InvalidInputError(
-            Argument("alphabet"),
-            f" is {alphabet!r}; give its letters, gaugekit.{alphabet.upper()}.",
-        )
-    ordered = isinstance(alphabet, Iterable) and not isinstance(alphabet, set | frozenset)
-    tokens = tuple(alphabet) if ordered else ()
-    if not tokens or not all(isinstance(t, str) and t and t.isprintable() for t in tokens):
-        raise InvalidInputError(
-            Argument("alphabet"),
-            f" is {brief(alphabet)}; give a string, or a list of non-empty printable "
-            "strings in the order that you want.",
-        )
-    if len(set(tokens)) < len(tokens):
-        [(token, _)] = Counter(tokens).most_common(1)
-        raise InvalidInputError(
-            Argument("alphabet"), f" repeats {token!r}; give each character once."
-        )
-    return tuple(map(str, tokens))
-
-
-def _labels(positions: Iterable[Position] | None, length: int | None) -> tuple[Position, ...]:
-    if (most := max(length or 0, length_hint(positions))) > MAX_LENGTH:
-        raise TooLargeError(f"The space has {most:,} sites; the limit is {MAX_LENGTH:,}.")
-    if positions is None:
-        positions = range(length or 0)
-    given = list(positions) if isinstance(positions, Iterable) else []
-    if not given or not all(isinstance(p, str | Integral) for p in given):
-        raise InvalidInputError(
-            Argument("positions"),
-            f" is {brief(positions)}; give an integer or a string for each site, "
-            "and at least one site.",
-        )
-    labels = tuple(str(p) if isinstance(p, str) else int(p) for p in given)
-    if len(set(labels)) < len(labels):
-        [(label, _)] = Counter(labels).most_common(1)
-        raise InvalidInputError(
-            Argument("positions"), f" repeats {label!r}; give each site its own label."
-        )
-    if length not in (None, len(labels)):
-        raise InvalidInputError(
-            Argument("positions"),
-            f" has {len(labels)} labels for {length} sites; give one for each.",
-        )
-    return labels

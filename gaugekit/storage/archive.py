@@ -15,9 +15,10 @@ from gaugekit._utils.checks import parameters, require_finite, require_memory
 from gaugekit._utils.files import PathLike, about, replacing
 from gaugekit._utils.types import Value
 from gaugekit.core.embedding import offers, require_embedding
+from gaugekit.core.links import checked_links
 from gaugekit.core.projection import Gauge
 from gaugekit.errors import GaugekitError, InvalidInputError
-from gaugekit.models.model import Model, adopt, checked_links, checked_phenotypes, require_model
+from gaugekit.models.model import Model, adopt, checked_phenotypes, require_model
 from gaugekit.sequences.space import stored_space
 from gaugekit.storage import version1
 from gaugekit.storage.comparison import require_same_link, require_storable

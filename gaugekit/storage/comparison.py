@@ -23,13 +23,13 @@ from gaugekit.core.abilities import (
     tolerance,
 )
 from gaugekit.core.embedding import Embedding, offers
+from gaugekit.core.links import Links
 from gaugekit.core.projection import Gauge, projection_of
 from gaugekit.core.protocols import HasRecipe, Link
 from gaugekit.embeddings.declarations import trial_sequences
 from gaugekit.embeddings.groups import groups_of
 from gaugekit.errors import InvalidInputError
 from gaugekit.linalg.rounding import rounding_of
-from gaugekit.models.model import Links
 from gaugekit.sequences.space import SequenceSpace
 from gaugekit.storage.recipes import remedy
 from gaugekit.storage.values import Arrays, decode, encode

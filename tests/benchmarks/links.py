@@ -152,7 +152,7 @@ def olson():
 
 def truths():
     header("Truth", "Fit", "No pairs: their variance", "Their z over 3", "Pairs: slope", "Coverage")
-    cases = [(curve, "monotone") for curve in simulated.CURVES]
+    cases = [(curve, "monotone") for curve in (*simulated.CURVES, *simulated.UNEVEN)]
     for curve, link in [*cases, *(("sigmoid", one) for one in ("sigmoid", "binomial", "bins"))]:
         found = []
         for seed in range(20):
