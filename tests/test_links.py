@@ -15,7 +15,7 @@ from brute import close
 from gaugekit.sklearn import GaugeRegressor
 from gaugekit_allorder import Euclidean, all_order
 from gaugekit_hierarchical import WildType, ZeroSum, additive, pairwise
-from simulated import CURVES, through_a_link
+from simulated import CURVES, UNEVEN, through_a_link
 
 SPACE = gk.SequenceSpace.per_site(["ACGT", "ACG", "AC", "ACGTN", "ACG"])
 ADDITIVE, PAIRWISE = additive(SPACE), pairwise(SPACE)
@@ -306,7 +306,7 @@ def test_a_library_that_is_nearly_all_dead_gets_its_noise_and_its_share_of_pairs
     codes, orders = embedding.space.sample(8000, rng=rng), embedding.feature_orders()
     truth = gk.Model(embedding, rng.normal(size=len(orders)) * np.array([0, 1, pairs])[orders])
     f = truth.predict(codes)
-    y = simulated.UNEVEN["99% inactive"](f / f.std(), rng.normal(size=len(f)))
+    y = UNEVEN["99% inactive"](f / f.std(), rng.normal(size=len(f)))
     fit = gk.fit(embedding, codes, y, gauge=ZeroSum(), link=link)
     found, true = (gk.variance_components(own).by_order for own in (fit, truth))
     assert found[2] / found.sum() == pytest.approx(true[2] / true.sum(), rel=0.6, abs=0.002)
@@ -317,7 +317,7 @@ def test_a_library_that_is_nearly_all_dead_gets_its_noise_and_its_share_of_pairs
 def test_noise_that_grows_with_the_value_gives_no_false_pairs(pairs):
     scores = []
     for seed in range(3):
-        fit, truth = simulated.through_a_link("noise of 20% of the value", "monotone", pairs, seed)
+        fit, truth = through_a_link("noise of 20% of the value", "monotone", pairs, seed)
         z = (fit.model.theta - truth) / fit.standard_errors()
         scores += [*np.abs(z[fit.model.embedding.feature_orders() == 2])]
     assert np.mean(np.less(scores, 1.96)) > 0.9
