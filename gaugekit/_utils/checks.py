@@ -153,7 +153,7 @@ def require_extra(module: str, extra: str) -> None:
 def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
     """Return a view that cannot be written to."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

@@ -30,7 +30,6 @@ class Outputs:
     def check(self, *inputs: Path | None, native: bool = True) -> None:
         """Refuse a bad destination before any work is done."""
         from gaugekit._utils.files import require_writable, suffix
-        from gaugekit.io.writing import KINDS
 
         taken = [path for path in inputs if path is not None]
         for path in filter(None, (*self.files, self.report)):
@@ -45,6 +44,8 @@ class Outputs:
             require_writable(path)
             taken.append(path)
         for path in self.files:
+            from gaugekit.io.writing import KINDS  # and pandas, which a report alone does without
+
             if suffix(path) not in KINDS and not (native and _is_native(path)):
                 kinds = ", ".join([*KINDS, *[".npz"] * native])
                 raise click.UsageError(f"--output is {path}; end it in one of {kinds}.")

@@ -167,14 +167,14 @@ class Layout(ABC):
 
 def known_letters(sizes: IntArray, entries: int) -> tuple[int, ...]:
     """Return a tuple as long as every site's alphabet, if that is worth a kernel of its own."""
-    worth = entries >= 2**16 and sizes[0] <= 24 and not np.count_nonzero(sizes - sizes[0])
-    return (0,) * int(sizes[0]) if worth else ()
+    a = sizes.item(0)
+    return (0,) * a if entries >= 2**16 and a <= 24 and not np.count_nonzero(sizes != a) else ()
 
 
 def freedom_vector(q: FloatArray) -> FloatArray:
     """Return −g = (1, −1, …, −1) for each site, so that P_l = I + (−g) qᵀ."""
-    v = np.empty_like(q)
-    v[:], v[:, 0] = -1, 1
+    v = np.full(q.shape, -1.0)
+    v[:, 0] = 1
     return v
 
 

@@ -57,7 +57,7 @@ class SweepProjection(Projection):
     def _fix(self, theta: FloatArray) -> FloatArray:
         fixed = self.apply(theta)
         # Every entry reaches the constant, even with weight 0, so θ needs no pass of its own.
-        if not np.isfinite(fixed[0]).all():
+        if np.count_nonzero(~np.isfinite(fixed[:1])):
             require_finite(theta, "theta")
             require_finite(fixed, "theta is so large that the fixed theta")
         return fixed

@@ -14,8 +14,9 @@ from gaugekit.plot.agreement import differences
 from gaugekit.plot.bars import features, groups
 from gaugekit.plot.curves import comparison, link
 from gaugekit.plot.heatmaps import additive, contacts, couplings, gauges, pairwise
+from gaugekit.plot.logos import logo
 from gaugekit.plot.report import write_report
-from gaugekit.plot.summaries import along_eta, hasse, logo, measured, variance
+from gaugekit.plot.summaries import along_eta, hasse, measured, variance
 
 __all__ = [
     "additive",

@@ -24,6 +24,7 @@ from gaugekit.sequences.distribution import Distribution
 COLOURS = "RdBu_r"  # diverging, and safe for the common kinds of colour blindness
 BLUE = "#2166ac"
 ORANGE = "#d55e00"
+SAFE = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000"]  # Okabe-Ito
 LINE = 6.7  # points that a line of a label takes
 _MAX_POINTS = 5000
 OPEN = 1.0  # the data do not determine the parameter
@@ -108,7 +109,7 @@ def points(ax: Axes, x: FloatArray, y: FloatArray) -> None:
         ax.scatter(x, y, np.clip(3000 / len(y), 3, 25), BLUE, alpha=0.7, linewidths=0)
     else:
         cells = ax.hexbin(x, y, gridsize=70, bins="log", cmap="viridis", linewidths=0.1)
-        ax.figure.colorbar(cells, ax=ax, label="sequences", shrink=0.8)
+        ax.figure.colorbar(cells, ax=ax, label="sequences", shrink=0.8, format="{x:,.0f}")
     ax.spines[["top", "right"]].set_visible(False)
 
 

@@ -32,7 +32,7 @@ from gaugekit.fitting.landscape.result import Landscape
 from gaugekit.fitting.result import Fit
 from gaugekit.gauges.averaging import AveragingGauge
 from gaugekit.models.model import Model, adopt
-from gaugekit.plot import bars, curves, heatmaps, summaries
+from gaugekit.plot import bars, curves, heatmaps, logos, summaries
 from gaugekit.plot.common import UNSEEN, by_site, characters, in_region, split, wild_type
 
 _STYLE = """
@@ -175,7 +175,7 @@ def _pictures(
     else:
         yield "Single-site effects", heatmaps.additive(subject)
     if max(map(len, characters(model))) == 1 and in_region(model).sum() <= 400:
-        yield "Logo", summaries.logo(subject)
+        yield "Logo", logos.logo(subject)
     if order > 1:
         if whole:
             yield f"Variance by order, over {_averaged_over(subject)}", summaries.variance(subject)
@@ -242,10 +242,11 @@ def _figure(caption: str, ax: Axes) -> str:
 
     figure, image = ax.get_figure(root=True), io.BytesIO()
     assert figure is not None
+    figure.set_dpi(130)  # before the layout, so that each text is measured once
     if engine := figure.get_layout_engine():  # or else savefig would draw it twice
         engine.execute(figure)
         figure.set_layout_engine(None)
-    figure.savefig(image, format="png", dpi=130, metadata={"Software": None})
+    figure.savefig(image, format="png", dpi=figure.dpi, metadata={"Software": None})
     plt.close(figure)
     source, width = base64.b64encode(image.getvalue()).decode(), round(85 * figure.get_figwidth())
     return (

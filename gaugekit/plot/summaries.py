@@ -1,4 +1,4 @@
-"""Logos, bars, curves and diagrams."""
+"""Bars, curves and diagrams."""
 
 from __future__ import annotations
 
@@ -7,80 +7,27 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
-from gaugekit._utils.checks import require_extra
 from gaugekit._utils.types import FloatArray, Orbit, Pattern
 from gaugekit.analysis.effects import strongest_effects
 from gaugekit.analysis.subject import AnySubject, Over
 from gaugekit.analysis.variance import variance_components
 from gaugekit.core.abilities import layout_of
-from gaugekit.errors import Argument, IncompatibleEmbeddingError, InvalidInputError, TooLargeError
+from gaugekit.errors import Argument, InvalidInputError, TooLargeError
 from gaugekit.fitting.landscape.result import Landscape
 from gaugekit.fitting.result import Fit
 from gaugekit.gauges.averaging import AveragingGauge
 from gaugekit.gauges.product import ProductGauge
 from gaugekit.plot.common import (
     BLUE,
+    SAFE,
     axes,
-    by_site,
-    characters,
-    in_region,
-    label,
     points,
     site_marginals,
     split,
 )
 from gaugekit.sequences.hierarchy import Hierarchy
-from gaugekit.sequences.space import DNA, PROTEIN, RNA
 
 _MAX_NODES = 200
-_SAFE = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000"]  # Okabe-Ito
-_FAMILIES = ["KRH", "FWY", "STNQ", "DE", "CGP", "AILMV"]
-
-
-def logo(model: AnySubject, *, outside: bool = False, ax: Axes | None = None) -> Axes:
-    """Draw the single-site parameters as a logo, with undetermined ones faint.
-
-    Parameters
-    ----------
-    model
-        A `Model` or a `Fit`.
-    outside
-        Whether to show the characters that the gauge's p excludes, which would swamp the rest.
-    ax
-        Where to draw. By default a new figure.
-
-    Returns
-    -------
-    Axes
-    """
-    require_extra("logomaker", "plot")
-    import logomaker
-    import pandas as pd
-
-    shown, undecided = split(model)
-    letters, space = characters(shown), shown.space
-    if max(map(len, letters)) > 1:
-        raise IncompatibleEmbeddingError(
-            f"A logo needs single letters, not {max(letters, key=len)!r}; use plot.additive."
-        )
-    heights = np.nan_to_num(by_site(shown)) * (outside | in_region(shown))
-    families = _FAMILIES if set(letters) - set(DNA + RNA) & set(PROTEIN) else ["C", "G", "A", "TU"]
-    colours = dict.fromkeys(letters, _SAFE[-1])
-    colours.update(
-        {c: _SAFE[i] for i, family in enumerate(families) for c in family if c in colours}
-    )
-    ax = axes(ax, 3 + 0.25 * space.length, 2 + 0.15 * len(letters))
-    if heights.any():
-        frame = pd.DataFrame(heights.T, columns=letters)
-        drawn = logomaker.Logo(frame, ax=ax, color_scheme=colours, flip_below=False)
-        for row, site in np.argwhere((by_site(undecided) > 0) & (heights != 0)):
-            if patch := drawn.glyph_df.loc[site, letters[row]].patch:  # restyling would redraw it
-                patch.set_alpha(0.45)
-    if (by_site(undecided) > 0).any():
-        ax.set_title("faint: not determined by the data", loc="right", fontsize=8, weight="bold")
-    label(ax.xaxis, space.positions)
-    ax.set(xlabel="position", ylabel="effect")
-    return ax
 
 
 def variance(model: AnySubject | Landscape, p: Over = None, *, ax: Axes | None = None) -> Axes:
@@ -207,7 +154,7 @@ def along_eta(
     for i, (pattern, curve) in enumerate(zip(chosen, np.transpose(values), strict=True)):
         name = ":".join(f"{at}{c}" for at, c in pattern.items()) or "constant"
         style = "--" if undecided.coefficient(pattern) else "-"
-        ax.plot(etas, curve, style, color=_SAFE[(i - 1) % len(_SAFE)], label=f" {name}")
+        ax.plot(etas, curve, style, color=SAFE[(i - 1) % len(SAFE)], label=f" {name}")
     title = "dashed: not determined" if any(map(undecided.coefficient, chosen)) else None
     legend = ax.legend(
         loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8, title=title, title_fontsize=7

@@ -52,7 +52,7 @@ class Pass:
     ) -> None:
         """Step on `tables`, whose faces lie in `below`, as `sweep_tables` does."""
         x, batch, n = self._x, self._batch, len(tables.orbits)
-        work = int(tables.bounds[-1] - tables.bounds[0]) * batch
+        work = (tables.bounds.item(-1) - tables.bounds.item(0)) * batch
         old = self._done if source is None else read_only(source.reshape(-1))
         scale = self._none if scale is None else scale.astype(x.dtype, copy=False)
         step = partial(self._step, tables, old, scale, only, work)
