@@ -84,10 +84,8 @@ def _regressed(
     model: Model[Value], layout: Layout, p: JointDistribution
 ) -> tuple[Model[Value], FloatArray]:
     """Return the least-squares additive model of f, and its variance."""
-    additive, theta = (
-        TableLayout(layout.hierarchy.truncate(1)),
-        model.theta.reshape(layout.size, -1),
-    )
+    additive = TableLayout(layout.hierarchy.truncate(1))
+    theta = model.theta.reshape(layout.size, -1)
     theta, mean = theta.astype(np.float64), averages.frequencies(p, layout) @ theta
     theta[0] -= mean
     shared = np.concatenate(

@@ -51,10 +51,8 @@ def differences(first: Fit[float], second: Fit[float]) -> pd.DataFrame:
             f"The fits' gauges are {one.gauge!r} and {other.gauge!r}, so their parameters do not "
             "compare; put both in one, as by second.fix(first.gauge)."
         )
-    change, errors = (
-        one.theta - other.theta,
-        np.hypot(*(f.standard_errors() for f in (first, second))),
-    )
+    change = one.theta - other.theta
+    errors = np.hypot(*(f.standard_errors() for f in (first, second)))
     columns: dict[str, FloatArray | BoolArray] = {
         "first": one.theta,
         "second": other.theta,

@@ -27,10 +27,8 @@ class Groups(NamedTuple):
 
 def groups_of(embedding: Embedding) -> Groups:
     """Return the declared groups, or else one for each orbit and each order of each part."""
-    numbers, patterns = (
-        np.empty(embedding.n_features, np.int64),
-        np.zeros(embedding.n_features, bool),
-    )
+    numbers = np.empty(embedding.n_features, np.int64)
+    patterns = np.zeros(embedding.n_features, bool)
     orders, parts = feature_orders(embedding), pieces(embedding)
     labels: list[Hashable] = []
     known: dict[tuple[Hashable, int], int] = {}

@@ -94,18 +94,11 @@ def compare(
         _name(link, loss): partial(common, y=y, weights=weights, link=link, loss=loss),
     }
     scores: _Scores | None = None
-    chosen = (
-        range(1, space.length + 1)
-        if orders is None
-        else [whole_number(k, "orders", 1) for k in orders]
-    )
+    unasked, every = orders is None, range(1, space.length + 1)
+    chosen = every if orders is None else [whole_number(k, "orders", 1) for k in orders]
     rows: list[dict[str, Any]] = []
     for order in chosen:
-        if (
-            orders is None
-            and scores is not None
-            and not _supported(space, order, scores.n_sequences)
-        ):
+        if unasked and scores and not _supported(space, order, scores.n_sequences):
             break
         embedding, gained = up_to_order(space, order), not rows
         for name, make in kinds.items():
@@ -117,9 +110,9 @@ def compare(
             missed = scores.missed(result._choices[0].held_out_values(scores.y, scores.held))
             rows.append(scores.row("patterns", order, name, embedding.layout.rank, missed))
             gained = gained or rows[-1]["gain"] > max(2 * rows[-1]["gain_error"], 1e-3)
-        if orders is None and not gained:
+        if unasked and not gained:
             break
-    if orders is None and scores and space.n_sequences <= min(_GRID, 100 * scores.n_sequences):
+    if unasked and scores and space.n_sequences <= min(_GRID, 100 * scores.n_sequences):
         if report:
             report("comparing every order at once")
         values, relative = np.zeros(len(codes)), row_weights(plain_weights, len(codes))

@@ -199,17 +199,9 @@ def _layout(head: list[str], known: Collection[str]) -> _Split:
             headless = headless or next(numeric, None)
             continue
         names = [*cells[top], *[""] * (usual_width(cells) - len(cells[top]))]
-        named = max(len(cells[top]), filled_width(cells[top]))
-        misfits = sum(
-            not is_comment(row)
-            and not filled_width(row)
-            <= named
-            <= max(len(row), named * (len(row) >= filled_width(names)))
-            for row in cells[top + 1 :]
-        )
-        splits.append(
-            (misfits, _Split(separator, names if not misfits else cells[top], list(rows)[top]))
-        )
+        misfits = sum(not _fits(row, cells[top]) for row in cells[top + 1 :])
+        header = cells[top] if misfits else names
+        splits.append((misfits, _Split(separator, header, list(rows)[top])))
         if not misfits:
             break
     if splits:
@@ -217,6 +209,12 @@ def _layout(head: list[str], known: Collection[str]) -> _Split:
     if headless:
         raise _no_header(headless)
     return _Split(_NONE, *_single_column(single, known))
+
+
+def _fits(row: Row, header: Row) -> bool:
+    """Return whether a row has the header's width, but for empty cells at the end of either."""
+    within, whole = filled_width(row) <= len(header), len(row) >= filled_width(header)
+    return is_comment(row) or (within and whole)
 
 
 def _require_rows(rows: Iterable[Row]) -> None:

@@ -53,25 +53,18 @@ def _axes(table: Table) -> tuple[int, list[int]] | None:
 def is_matrix(table: Table) -> bool:
     if (axes := _axes(table)) is None:
         return False
-    across, down = [table.names[j] for j in axes[1]], table.sample(axes[0])
-    named = key(table.names[axes[0]]) in SITES
-    if _letters(across):
-        return (
-            bool(down and (named or _letters(down) or all(map(_SITE.fullmatch, down))))
-            and len(table.names) <= len(across) + 2
-            and not any(
-                len(c) > 3
-                for j in range(len(table.names))
-                if j != axes[0] and j not in axes[1]
-                for c in table.sample(j)
-            )
-        )
-    return bool(
-        down
-        and _letters(down)
-        and len(set(down)) == len(down)
-        and all(map(_SITE.fullmatch, across))
-    )
+    at, numbers = axes
+    across, down = [table.names[j] for j in numbers], table.sample(at)
+    if not down:
+        return False
+    if not _letters(across):  # then it must have a row for each letter, and a column for each site
+        once_each = len(set(down)) == len(down)
+        return bool(_letters(down)) and once_each and all(map(_SITE.fullmatch, across))
+    of_sites = key(table.names[at]) in SITES or _letters(down) or all(map(_SITE.fullmatch, down))
+    # One more column may give the wild type's residues.
+    rest = [j for j in range(len(table.names)) if j != at and j not in numbers]
+    short = all(len(cell) <= 3 for j in rest for cell in table.sample(j))
+    return bool(of_sites) and len(rest) <= 1 and short
 
 
 def read_matrix(table: Table) -> Model:

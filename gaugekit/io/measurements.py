@@ -188,10 +188,8 @@ def read_measurements(
         if weights is not None:
             reasons["no weight"] = np.asarray(~np.isfinite(weights).all(axis=1))
         kept, skipped = _kept(reasons)
-        letters, y = (
-            read_only(variants.letters[kept] if skipped else variants.letters),
-            y[kept] if skipped else y,
-        )
+        letters = read_only(variants.letters[kept] if skipped else variants.letters)
+        y = y[kept] if skipped else y
         labels = variants.positions if positions is None else positions
         space = _space(letters, variants.wild_type, alphabet, labels, partial(_place, table, kept))
         pooled = set(map(table.column, column_names(table, pool)))

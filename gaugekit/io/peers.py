@@ -107,10 +107,8 @@ def from_mavenn(theta: Mapping[str, object], phi: Mapping[str, float] | None = N
         raise InvalidInputError(
             Argument("theta"), f" lacks {missing}; give the dictionary from get_theta()."
         )
-    alphabet, h = (
-        np.array(list(cast("list[str]", theta["alphabet"]))),
-        real_array(theta["theta_lc"], "theta_lc"),
-    )
+    alphabet = np.array(list(cast("list[str]", theta["alphabet"])))
+    h = real_array(theta["theta_lc"], "theta_lc")
     J = None if theta.get("theta_lclc") is None else real_array(theta["theta_lclc"], "theta_lclc")
     if h.shape[1:] != alphabet.shape or (J is not None and J.shape != h.shape * 2):
         raise InvalidInputError(

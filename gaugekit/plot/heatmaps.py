@@ -266,10 +266,8 @@ def contacts(model: Subject[float], *, ax: Axes | None = None) -> Axes:
     Axes
     """
     (pairs, _, scores), doubts = contact_scores(model), split(model)[1]
-    grids, positions = (
-        np.zeros((2, doubts.space.length, doubts.space.length)),
-        doubts.space.positions,
-    )
+    grids = np.zeros((2, doubts.space.length, doubts.space.length))
+    positions = doubts.space.positions
     grids[0, *pairs.T] = scores.clip(0)
     for i, j in pairs if isinstance(model, Fit) else []:
         grids[1, i, j] = OPEN * doubts.table(positions[i], positions[j]).any()

@@ -35,11 +35,8 @@ class Landscape:
 
     def __init__(self, evidence: GridEvidence, system: System) -> None:
         self._evidence, self._system, self._grid = evidence, system, system.grid
-        self.space, self._centre, self._unit = (
-            system.grid.space,
-            system.data.centre,
-            system.data.unit,
-        )
+        self.space = system.grid.space
+        self._centre, self._unit = system.data.centre, system.data.unit
 
     @cached_property
     def values(self) -> FloatArray:

@@ -43,10 +43,8 @@ class Search:
 
     def step(self, found: Statistics, logs: FloatArray, floor: float) -> tuple[FloatArray, float]:
         """Return the step in `logs` and its gain. `floor` is the logarithm of the least s²."""
-        lower, now = (
-            np.r_[np.full(len(logs) - 1, _LEAST), floor] - logs,
-            _cost(found, logs, 0 * logs),
-        )
+        lower = np.r_[np.full(len(logs) - 1, _LEAST), floor] - logs
+        now = _cost(found, logs, 0 * logs)
         step = _minimum(found, logs, 0 * logs, lower, self.quiet)[0]
         self.leaps = False
         if now - _cost(found, logs, step) < 2 * FAR:

@@ -68,10 +68,8 @@ class Newton:
         value = self._objective(state, likelihood, penalty)
         for turn in range(_MAX_STEPS):
             step = directions.step(state, likelihood)
-            before, (state, value) = (
-                value,
-                self._line_search(state, value, step, likelihood, penalty),
-            )
+            before = value
+            state, value = self._line_search(state, value, step, likelihood, penalty)
             if self.report:
                 self.report(f"Newton step {turn + 1}: objective {value:.7g}")
             settled = step.gain <= rtol * (abs(value) + least)

@@ -100,10 +100,8 @@ class Rounds:
         relative, slopes = noise.relative * gains / variances, np.sqrt(gains)
         source: Source
         if data.assay.counts:
-            source, residuals = (
-                "labels" if data.single_trials else "counts",
-                -local.gradient / gains,
-            )
+            source = "labels" if data.single_trials else "counts"
+            residuals = -local.gradient / gains
             # Their variance is known, but for 1 + s².
             errors = np.where(relative, relative, 1) ** -0.5 if self.chosen else None
         else:

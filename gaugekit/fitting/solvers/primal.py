@@ -34,12 +34,8 @@ class Primal:
                 f"beta is 0 with a metric on {problem.rows.m:,} features, where the limit cannot "
                 "be taken; give a positive beta, or no metric."
             )
-        self.problem, self.penalty, self._max_steps, self._report = (
-            problem,
-            penalty,
-            max_steps,
-            report,
-        )
+        self.problem, self.penalty = problem, penalty
+        self._max_steps, self._report = max_steps, report
         weak = penalty.diagonal <= _WEAK * problem.column_bounds
         self._deflation = Deflation(problem, penalty, weak)
         # A weak penalty hardly shows in the gradient. But steps from 0 that are scaled by the
