@@ -11,6 +11,7 @@ from scipy.special import expit
 import gaugekit as gk
 from brute import close
 from gaugekit.cli.commands import gaugekit
+from gaugekit.cli.compare import _conclusion
 from gaugekit_hierarchical import additive
 
 SPACE = gk.SequenceSpace(gk.DNA, 6)
@@ -48,6 +49,15 @@ def test_the_hint_leads_to_a_model_that_predicts_both_scales(table, rng):
     assert "beside the link it adds" in said
     assert pd.read_csv("c.csv").query("link == 'monotone'").gain.max() < 0.002
     assert "Held-out R² by order" in Path("c.html").read_text(encoding="utf-8")
+
+
+def test_a_link_that_predicts_worse_does_not_inflate_a_gain():
+    columns = ["model", "order", "r_squared", "gain", "gain_error"]
+    rows = [("patterns", 1, 0.7, None, None), ("patterns", 1, 0.4, None, None)]
+    rows += [("patterns", 2, 0.98, 0.28, 0.06), ("patterns", 2, 0.96, 0.56, 0.1)]
+    assert "with no link it adds 0.280" in _conclusion(
+        pd.DataFrame(rows, columns=columns), False, 2
+    )
 
 
 def test_counts_in_bins_are_read_as_such(table, rng):

@@ -16,6 +16,7 @@ import gaugekit as gk
 import simulated
 from brute import close
 from gaugekit._utils import memory
+from gaugekit_features import SCALES
 from gaugekit_hierarchical import additive, from_hierarchy, pairwise
 from test_cli import run
 
@@ -187,6 +188,19 @@ def test_a_table_keeps_sites_that_have_no_parameter(orbits, batch, rng):
     again, codes = gk.io.read_model("a.csv"), brute.SPACE.enumerate()
     assert again.space == model.space
     close(again.predict(codes), model.predict(codes))
+
+
+def test_properties_of_a_scan_are_slopes_at_the_wild_type():
+    space, hydropathy = gk.SequenceSpace(gk.PROTEIN, 4), SCALES["hydropathy"]
+    values = np.array(list(hydropathy.values()))
+    codes = simulated.mutants(space, 2)
+    change = (values[codes] - values[0]) / values.std()
+    pairs = (change.sum(axis=1) ** 2 - np.sum(change**2, axis=1)) / 2
+    write("a.csv", space, codes, 2 + change.sum(axis=1) + 0.6 * pairs)
+    run("fit a.csv --model properties --model-option order=2 -o a.npz")
+    model = gk.load("a.npz")
+    for name, value in {"constant": 2, "1:hydropathy": 1, "0:hydropathy×1:hydropathy": 0.6}.items():
+        close(model.coefficient(name), value, 1e-3)
 
 
 def test_ube2i(reference):

@@ -67,6 +67,17 @@ def test_interactions_with_a_common_sign_are_kept(hold, rng):
     assert fit.noise < 0.02
 
 
+def test_a_noisy_wild_type_makes_no_epistasis(rng):
+    (embedding, codes, y), gauge, theta, pairs = doubles(rng, np.zeros, noise=0.2)
+    y[0] = theta[0] + 0.4
+    fit = gk.fit(embedding, codes, y, gauge=gauge, errors=0.2)
+    assert np.abs(fit.model.theta - theta)[[0, *np.flatnonzero(pairs)]].max() < 0.2
+    # Where nothing tells the noise, nothing tells that offset from epistasis either.
+    unknown = gk.fit(embedding, codes, y, gauge=gauge)
+    assert "the sign of their mean, +0.4" in unknown.summary()
+    assert "Interactions:" not in unknown.fix(ZeroSum()).summary()
+
+
 def test_free_means_are_a_prior_with_a_wide_common_part(solver, rng):
     embedding, gauge = pairwise(gk.SequenceSpace.per_site(["ACGT", "ACG"] * 3)), WildType("A" * 6)
     codes = embedding.spanning_set()[1:]

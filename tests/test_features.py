@@ -44,6 +44,7 @@ def named(embedding, sequence):
         kmers(RAGGED, 3),
         gapped_kmers(DNA, 2, 4, both_strands=True),
         properties(PEPTIDE, order=2),
+        properties(PEPTIDE, order=2, wild_type="KDA"),
         properties(gk.SequenceSpace(gk.PROTEIN, range(2, 7)), order=2, by_site=False),
         codons(DNA, 2),
         tied(pairwise(DNA), features.reverse_complement(DNA)),
@@ -81,6 +82,19 @@ def test_gapped_words_have_their_known_rank(window, k, length):
     assert gk.freedom_space(embedding).rank == sum(
         math.comb(window, i) * 3**i for i in range(k + 1)
     )
+
+
+def test_overlapping_groups_are_named(rng):
+    space = gk.SequenceSpace(gk.DNA, 20)
+    codes = space.sample(2000, rng=rng)
+    y = np.isin(codes[:, 1:-1], [1, 2]).sum(axis=1) + rng.normal(size=2000)
+    ends, ring = (
+        gk.fit(kmers(space, 2, circular=circular), codes, y, gauge=ZeroSum())
+        for circular in (False, True)
+    )
+    assert "Overlap: the parts of '1-mers' and '2-mers'" in ends.summary()
+    assert "Overlap" not in ring.summary()
+    assert ring.model.coefficient("G") > 0.4
 
 
 def test_properties_are_their_scales_and_products():
@@ -135,6 +149,7 @@ def test_tied_models_have_their_symmetry(rng):
         (lambda: kmers(DNA, 0), "k is 0"),
         (lambda: kmers(PEPTIDE, 2, both_strands=True), "no complement"),
         (lambda: kmers(gk.SequenceSpace(gk.DNA, 100), 20), "the limit is"),
+        (lambda: properties(PEPTIDE, wild_type="KD"), "wild_type"),
         (lambda: properties(PEPTIDE, ["size"]), r"scales has \['size'\]"),
         (lambda: properties(gk.SequenceSpace("AC*", 2)), r"no hydropathy for \['\*'\]"),
         (lambda: codons(gk.SequenceSpace(gk.DNA, 4)), "whole codons"),

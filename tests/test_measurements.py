@@ -22,6 +22,15 @@ def saved(tmp_path):
     return save
 
 
+def test_replicates_in_columns_are_rows(saved):
+    text = "Variant,Rep 1,Rep 2,SD\nWT,0,0.5,1\nA1C,n.d.,2,1\nA1G,,,\n"
+    data = read_measurements(saved(text))
+    assert (data.sequences, data.y.tolist()) == (["A", "A", "C"], [0, 0.5, 2])
+    assert data.skipped == {"no value": 1}
+    assert read_measurements(saved(text.replace("SD", "score"))).y.tolist() == [1, 1]
+    assert read_measurements(saved(text), value_column="Rep 1,Rep 2").y.shape == (1, 2)
+
+
 @pytest.mark.parametrize(
     "text",
     [

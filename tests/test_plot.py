@@ -8,6 +8,7 @@ import brute
 import gaugekit as gk
 from brute import SPACE, close
 from gaugekit_allorder import Parametric
+from gaugekit_features import properties
 from gaugekit_hierarchical import Empirical, Hierarchical, WildType, ZeroSum, pairwise
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -59,6 +60,14 @@ def test_undetermined_parameters_are_marked(rng):
     assert len(gk.plot.pairwise(fit).collections[0].get_offsets()) == open_pairs > 0
     assert any(patch.get_alpha() < 1 for patch in gk.plot.logo(fit.fix(ZeroSum())).patches)
     assert any(line.get_linestyle() == "--" for line in gk.plot.along_eta(fit).lines)
+
+
+def test_what_features_only_extrapolate_to_is_greyed_out(rng):
+    space = gk.SequenceSpace(gk.PROTEIN, 2)
+    codes = space.enumerate()[20:]  # none starts with A
+    fit = gk.fit(properties(space), codes, rng.normal(size=380), gauge=ZeroSum(), beta=1)
+    veil = gk.plot.additive(fit).images[1].get_array()
+    assert np.argwhere(veil[..., 3] == 1).tolist() == [[0, 0]]
 
 
 def test_a_scan_is_drawn_in_order_with_its_wild_type_and_gaps():

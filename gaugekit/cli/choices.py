@@ -107,8 +107,14 @@ def _call(
         ) from None
 
 
-def embedding(name: str, options: Iterable[str], space: gk.SequenceSpace) -> gk.Embedding:
-    return _call(gk.registry.embedding(name), "--model-option", options, space)
+def embedding(
+    name: str, options: Iterable[str], space: gk.SequenceSpace, wild_type: str | None = None
+) -> gk.Embedding:
+    """Return a model by its name. It gets `wild_type` if it has such an argument."""
+    factory = gk.registry.embedding(name)
+    takes = wild_type and "wild_type" in inspect.signature(factory).parameters
+    found = {"wild_type": wild_type} if takes else {}
+    return _call(factory, "--model-option", options, space, **found)
 
 
 @dataclass(frozen=True)

@@ -58,8 +58,10 @@ def _conclusion(scores: pd.DataFrame, chosen: bool, length: int) -> str:
     for order, own in scores.groupby("order", sort=False):
         plain, linked = own.to_dict("records")
         line = f"  order {order}: {plain['r_squared']:.3f}, {linked['r_squared']:.3f}"
-        if own["gain"].notna().all():
-            line += f"; beside the link it adds {linked['gain']:.3f} ± {linked['gain_error']:.3f}"
+        if own["gain"].notna().all():  # a link that predicts worse would inflate the next gain
+            curved = linked["r_squared"] - linked["gain"] >= plain["r_squared"] - plain["gain"]
+            best, words = (linked, "beside the link") if curved else (plain, "with no link")
+            line += f"; {words} it adds {best['gain']:.3f} ± {best['gain_error']:.3f}"
         lines.append(line)
     lines += [f"  every order, as by `landscape`: {score:.3f}" for score in whole["r_squared"]]
     last = int(scores["order"].max())

@@ -73,7 +73,9 @@ def fit(
     read, design = table.read, Design(table.read)
     if table.loss == "bins" and wild_type_value is None:  # reads have no value to hold it at
         wild_type_value = "fit"
-    named = None if model is None else choices.embedding(model, model_option, read.space)
+    relative = choice.takes_wild_type if choice.name else design.scan
+    origin = design.wild_type if relative else None
+    named = None if model is None else choices.embedding(model, model_option, read.space, origin)
     name = choice.name or design.gauge(model, named, wild_type_value is not None)
     choice = replace(choice, name=name, wild_type=design.wild_type)
     notes = [str(read), str(design)]
@@ -88,6 +90,11 @@ def fit(
     notes.append(f"Model: {words}")
     if wild_type_value == "fit" and design.extrapolates:
         notes.append("The wild type's value is extrapolated; any error in it shifts every effect.")
+    if name == "zero-sum" and read.wild_type and not design.scan:
+        notes.append(
+            "Effects are averaged over all backgrounds; for those in the wild type, add --gauge "
+            "wild-type."
+        )
     notes += table.hints
     outputs.say("\n".join(notes[2:]))
 

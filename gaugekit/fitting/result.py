@@ -34,7 +34,9 @@ from gaugekit.fitting.summary import (
     noise_lines,
     nonlinearity_lines,
     numbers,
+    overlap_lines,
     penalty_line,
+    shared_lines,
 )
 from gaugekit.gauges.library import Library
 from gaugekit.models.frames import parameter_frame
@@ -367,6 +369,8 @@ class Fit(Generic[Value]):
             quality,
             *constant_lines(data, self._latent),
             *nonlinearity_lines(data, self._latent),
+            *shared_lines(data, self.model.theta, self.free),
+            *overlap_lines(data, self.model.embedding, self.model.theta),
         ]
         determined = self.determined if data.openness.if_quick() else None
         orders = feature_orders(self.minimizer.embedding)

@@ -5,10 +5,16 @@ from __future__ import annotations
 import numpy as np
 
 from gaugekit._utils.types import BoolArray, FloatArray, IntArray
+from gaugekit.core.abilities import find_layout
+from gaugekit.core.embedding import Embedding
+from gaugekit.embeddings.groups import pooled_groups
 from gaugekit.fitting.bending import bending
 from gaugekit.fitting.data import Data
 from gaugekit.fitting.nonlinear.choice import LinkedChoice
+from gaugekit.fitting.rows.patterns import PatternRows
 from gaugekit.fitting.strengths.choice import Choice
+
+_MAX_GROUPS = 32  # each takes a product with X
 
 
 def numbers(values: float | FloatArray | list[float], digits: int) -> str:
@@ -66,6 +72,48 @@ def constant_lines(data: Data, latent: FloatArray) -> list[str]:
     if not (np.abs(residuals.mean(axis=1)) > limit).any():
         return []
     return ["Constant: the features have none, which distorts the effects; add ones of order 0."]
+
+
+def shared_lines(data: Data, theta: FloatArray, free: BoolArray) -> list[str]:
+    """Say if a scan's interactions, as the wild-type gauge has them, are mostly one offset."""
+    rows, lines = data.rows, []
+    if not (isinstance(rows, PatternRows) and rows.is_scan):
+        return []
+    if (free & ~rows.mutant_features & (rows.orders > 0)).any():  # another gauge
+        return []
+    shown = free & rows.seen(data.noise.measured)
+    for own in theta.reshape(len(theta), -1).T:
+        singles, pairs = (own[shown & (rows.orders == k)] for k in (1, 2))
+        if len(pairs) < 30 or abs(mean := pairs.mean()) < 0.1 * singles.std():
+            continue
+        if (alike := np.mean(pairs * mean > 0)) > 2 / 3:
+            lines.append(
+                f"Interactions: {alike:.0%} have the sign of their mean, {mean:+.2g}. A curve in "
+                "the assay or an error in the wild type's value does that, so only those that "
+                "stand out from the mean are specific."
+            )
+    return lines
+
+
+def overlap_lines(data: Data, embedding: Embedding, theta: FloatArray) -> list[str]:
+    """Say if two groups of features make much the same part of the function."""
+    if find_layout(embedding) is not None or theta.ndim > 1:
+        return []
+    groups, labels, patterns = pooled_groups(embedding)
+    if len(labels) > _MAX_GROUPS:
+        return []
+    parts = np.array([data.rows.times(theta * (groups == j)) for j in range(len(labels))])
+    covariance = np.atleast_2d(np.cov(parts[:, data.noise.measured], bias=True))
+    variances, of_patterns = covariance.diagonal(), np.bincount(groups, patterns) > 0
+    sizes = np.sqrt(np.where(variances > 1e-3 * variances.max(), variances, np.inf))
+    r = np.triu(covariance / np.outer(sizes, sizes), 1) * ~np.outer(of_patterns, of_patterns)
+    i, j = np.unravel_index(np.abs(r).argmax(), r.shape)
+    if not abs(r[i, j]) > 0.8:
+        return []
+    return [
+        f"Overlap: the parts of {labels[i]!r} and {labels[j]!r} correlate at {r[i, j]:+.2f}, so "
+        "neither group's parameters are effects by themselves. Fit one alone to read it."
+    ]
 
 
 def noise_lines(choices: list[Choice]) -> list[str]:

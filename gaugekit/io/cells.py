@@ -7,7 +7,7 @@ import re
 from gaugekit._utils.types import Position
 
 MISSING = frozenset(
-    {"", "na", "n/a", "nan", "null", "none", "-", "nd", "<na>", "."}
+    {"", "na", "n/a", "nan", "null", "none", "-", "nd", "n.d.", "n.a.", "<na>", "."}
     | {f"#{error}" for error in ("n/a", "div/0!", "value!", "num!", "ref!", "name?")}
 )
 TOTALS = ("total", "sum")  # the label of a row that adds up the others

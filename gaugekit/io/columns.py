@@ -22,6 +22,7 @@ ERRORS = ("sigma", "sd", "se", "sem", "std", "dy", "error", "stderr")
 _FIRST = ("mutated_sequence", "hgvs_pro", "hgvs_nt")  # in ProteinGym and MaveDB, these come first
 _NEVER = re.compile("|index|id|unnamed:_0|weights?|w|" + "|".join(ERRORS))
 _TALLY = re.compile(r"barcodes|^n_|^num_|^rep(licate)?$")  # of the rows, and no measurement
+_REPLICATE = re.compile(r"(|.*_)rep(?:licate)?_?\d+")
 _BINS = re.compile(r"^ct_? $|(^|_)(bin|gate)_? ")  # MAVE-NN's names, and the usual ones
 _OLD = re.compile(r"w(ild)?_?t|ref|orig|from|old|native")
 _NEW = re.compile(r"mut|sub|var|alt|new|^to$|^aa$|amino")
@@ -228,6 +229,14 @@ def value_columns(table: Table, names: list[str], taken: set[int]) -> list[int]:
         more = ". If they are reads in sorted bins, give the loss for that, --loss bins"
         return _only(table, numeric, "value_column", "values", more)
     return _only(table, named or numeric, "value_column", "values")
+
+
+def replicate_columns(table: Table, taken: set[int]) -> list[int]:
+    """Return columns named like Rep 1 and Rep 2, unless another is named as the values."""
+    free = [j for j in range(len(table.names)) if j not in taken]
+    found = {j: own[1] for j in free if (own := _REPLICATE.fullmatch(key(table.names[j])))}
+    alike = len(found) > 1 and len(set(found.values())) == 1 and all(map(table.is_numeric, found))
+    return list(found) if alike and not _named(table, free, VALUES) else []
 
 
 def _numbered_counts(table: Table, among: list[int]) -> dict[str, list[int]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from reprlib import repr as brief
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from gaugekit.io.variants import read_variants, strings
 from gaugekit.sequences.space import SequenceSpace
 
 Names: TypeAlias = str | Iterable[str] | None
+Kind: TypeAlias = Literal["phenotypes", "bins", "replicates"]
 _POWERS = {"weights": 1, "trials": 1, "errors": -2, "variances": -1}  # that make a weight of each
 
 
@@ -168,7 +169,8 @@ def read_measurements(
             )
         table = conditions.selected(table, where or {})
         named = {role: column_names(table, names) for role, names in given.items()}
-        used, bins = _columns(table, named, bins)
+        used, kind = _columns(table, named, bins)
+        bins, replicates = kind == "bins", kind == "replicates"
         taken = {j for own in used.values() for j in own}
         wild_type = wild_type and wild_type.strip().upper()
         try:
@@ -184,7 +186,7 @@ def read_measurements(
         if bins or trials_column:
             y = _counts(table, used["values"], y, weights if trials_column else None)
         reasons = dict(variants.skipped)
-        reasons["no value"] = np.asarray(~np.isfinite(y).all(axis=1))
+        reasons["no value"] = ~(np.any if replicates else np.all)(np.isfinite(y), axis=1)
         if weights is not None:
             reasons["no weight"] = np.asarray(~np.isfinite(weights).all(axis=1))
         kept, skipped = _kept(reasons)
@@ -193,13 +195,20 @@ def read_measurements(
         labels = variants.positions if positions is None else positions
         space = _space(letters, variants.wild_type, alphabet, labels, partial(_place, table, kept))
         pooled = set(map(table.column, column_names(table, pool)))
-        notes += conditions.check_pooling(table, taken, kept, letters, y[:, 0], pooled)
+        first = np.nanmean(y, axis=1) if replicates else y[:, 0]
+        notes += conditions.check_pooling(table, taken, kept, letters, first, pooled)
         weights = None if weights is None else _plain(weights[kept])
+        phenotypes = [table.names[j] for j in used["values"]]
+        if replicates:
+            rows, there = np.nonzero(np.isfinite(y))
+            letters, y = read_only(letters[rows]), y[rows, there, None]
+            notes.append(f"Took the {len(phenotypes)} columns of values as replicates")
+            phenotypes = [",".join(phenotypes)]
         return Measurements(
             space,
             letters,
             _plain(y),
-            [table.names[j] for j in used["values"]],
+            phenotypes,
             bins,
             weights,
             None if weights is None or _POWERS[spreads[0]] > 0 else weights**-0.5,
@@ -207,7 +216,7 @@ def read_measurements(
             {role: ",".join(table.names[j] for j in own) for role, own in used.items()},
             skipped,
             notes,
-            [] if spreads else columns.error_columns(table, taken),
+            [] if spreads or replicates else columns.error_columns(table, taken),
         )
 
 
@@ -230,16 +239,20 @@ def column_names(table: Table, names: Names) -> list[str]:
 
 def _columns(
     table: Table, names: dict[str, list[str]], bins: bool | None
-) -> tuple[dict[str, list[int]], bool]:
-    """Return the columns for each role that has some, and whether the values are bins."""
+) -> tuple[dict[str, list[int]], Kind]:
+    """Return the columns for each role that has some, and what those of the values are."""
     spreads = {role: list(map(table.column, names[role])) for role in _POWERS if names[role]}
     taken = {*map(table.column, names["values"]), *(j for own in spreads.values() for j in own)}
     variants = columns.variant_columns(table, names["sequences"], taken)
     taken |= set(variants)
-    found = (
-        [] if names["values"] or bins is False else columns.bin_columns(table, taken, bool(bins))
-    )
-    values = found or columns.value_columns(table, names["values"], taken)
+    values: list[int] = []
+    kind: Kind = "bins" if bins else "phenotypes"
+    if not names["values"]:
+        if bins is not False and (values := columns.bin_columns(table, taken, bool(bins))):
+            kind = "bins"
+        elif not spreads and (values := columns.replicate_columns(table, taken)):
+            kind = "replicates"
+    values = values or columns.value_columns(table, names["values"], taken)
     for role, own in spreads.items():
         if len(own) not in (1, 1 if _POWERS[role] > 0 else len(values)):
             raise InvalidInputError(
@@ -247,7 +260,7 @@ def _columns(
                 f" names {len(own)} columns for {len(values)} of values; name one"
                 + ", or one for each." * (_POWERS[role] < 0),
             )
-    return {"sequences": variants, **spreads, "values": values}, bool(found or bins)
+    return {"sequences": variants, **spreads, "values": values}, kind
 
 
 def _weights(table: Table, role: str, used: dict[str, list[int]], notes: list[str]) -> FloatArray:

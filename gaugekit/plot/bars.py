@@ -90,7 +90,7 @@ def groups(model: AnySubject, p: Over = None, *, ax: Axes | None = None) -> Axes
     ax = axes(ax, 5.5, 1 + 0.25 * len(shown))
     bars = ax.barh(range(len(shown)), shares[shown], color=BLUE)
     ax.bar_label(
-        bars, [f"{share / shares.sum():.0%}" for share in shares[shown]], fontsize=8, padding=2
+        bars, [f"{share / shares.sum():z.0%}" for share in shares[shown]], fontsize=8, padding=2
     )
     labels = [str(pooled.labels[i]) for i in shown]
     ax.set_yticks(range(len(shown)), labels, parse_math=False, fontsize=8)

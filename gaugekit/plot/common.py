@@ -13,7 +13,7 @@ from gaugekit._utils.types import BoolArray, FloatArray
 from gaugekit.analysis.effects import reference_sequence, shown_parameters
 from gaugekit.analysis.subject import AnySubject, Over, model_of, resolve
 from gaugekit.core import averages
-from gaugekit.core.abilities import find_layout
+from gaugekit.core.abilities import find_layout, layout_of
 from gaugekit.embeddings.lift import lift_of
 from gaugekit.embeddings.patterns.tables import up_to_order
 from gaugekit.fitting.result import Fit
@@ -54,7 +54,10 @@ def _as_patterns(subject: AnySubject, model: Model) -> tuple[Model, FloatArray]:
     vectors = subject._data.openness.directions().vectors
     moved = patterns.gauge.projection(patterns.embedding).fix(times(lift.T, vectors))
     size = times(abs(lift.T), np.abs(vectors)).max()
-    return patterns, OPEN * (np.abs(moved).max(axis=1) > 1e-6 * size)
+    doubts = OPEN * (np.abs(moved).max(axis=1) > 1e-6 * size)
+    # Features may well determine a pattern that no sequence has, but only by extrapolating.
+    seen = averages.frequencies(subject.library, layout_of(patterns.embedding, "A plot")) > 0
+    return patterns, np.where(seen, doubts, UNSEEN)
 
 
 def characters(model: Model) -> list[str]:

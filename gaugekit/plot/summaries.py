@@ -61,7 +61,7 @@ def variance(model: AnySubject | Landscape, p: Over = None, *, ax: Axes | None =
     ax = axes(ax, 2.5 + 0.4 * len(orders), 3)
     bars = ax.bar(orders, means, color=BLUE)
     ax.bar_label(
-        bars, [f"{mean / (means.sum() or 1):.0%}" for mean in means], fontsize=8, padding=2
+        bars, [f"{mean / (means.sum() or 1):z.0%}" for mean in means], fontsize=8, padding=2
     )
     if (ends[0] < ends[1]).any():
         ax.vlines(orders + 0.3, ends[0], ends[1], color="black")

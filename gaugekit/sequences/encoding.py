@@ -192,8 +192,8 @@ class Encoder:
         raise InvalidInputError(
             Argument("sequences", i),
             f"{shown} has {brief(token)} at position {self.positions[site]!r}, which is not in "
-            f"that site's alphabet {describe(self.alphabets[site])}; correct the sequence or "
-            "add the character to the alphabet.",
+            f"that site's alphabet {describe(self.alphabets[site])}; correct or remove the "
+            "sequence, or make the model with an alphabet that has the character.",
         )
 
 

@@ -43,6 +43,7 @@ def properties(
     pairs: Iterable[tuple[gk.Position, gk.Position]] | None = None,
     by_site: bool = True,
     standardized: bool = True,
+    wild_type: str | None = None,
 ) -> Features:
     """A constant, properties of the letter at each site, and at order 2 their products.
 
@@ -63,6 +64,10 @@ def properties(
     standardized
         Whether each scale is first given mean 0 and variance 1 over its letters, so that
         parameters compare and products hold no main effects.
+    wild_type
+        Give it for a scan. Each property is then its change from that sequence, so the constant is
+        the wild type's value, a site's parameter the slope there, and a product acts only in
+        variants with both sites mutated.
 
     Returns
     -------
@@ -90,13 +95,14 @@ def properties(
     used = {name: _standardized(own) for name, own in given.items()} if standardized else given
     return Features(
         space,
-        partial(_embedding, used, sites, by_site),
+        partial(_embedding, used, sites, by_site, _origin(space, wild_type)),
         "properties",
         scales=given,
         order=order,
         pairs=listed,
         by_site=by_site,
         standardized=standardized,
+        wild_type=wild_type,
     )
 
 
@@ -124,6 +130,19 @@ def _checked(
     return given
 
 
+def _origin(space: gk.SequenceSpace, wild_type: str | None) -> gk.IntArray | None:
+    if wild_type is None:
+        return None
+    if space.ragged:
+        raise gk.IncompatibleEmbeddingError(
+            "Changes from a wild type need sequences of one length; align them, or give none."
+        )
+    try:
+        return space.encode([wild_type]).ravel()
+    except gk.InvalidInputError as error:
+        raise error.reworded(lambda _: gk.Argument("wild_type")) from None
+
+
 def _standardized(scale: Mapping[str, float]) -> dict[str, float]:
     values = np.array(list(scale.values()))
     return dict(zip(scale, (values - values.mean()) / (values.std() or 1), strict=True))
@@ -133,10 +152,13 @@ def _embedding(
     scales: Mapping[str, Mapping[str, float]],
     pairs: list[tuple[int, int]],
     by_site: bool,
+    origin: gk.IntArray | None,
     space: gk.SequenceSpace,
 ) -> gk.MappedEmbedding:
     names, numbers = list(scales), {CONSTANT: 0}
     values = [np.array([[own[c] for own in scales.values()] for c in a]) for a in space.alphabets]
+    if origin is not None:
+        values = [own - own[c] for own, c in zip(values, origin, strict=True)]
 
     def features(*sites: int) -> gk.IntArray:
         found = []

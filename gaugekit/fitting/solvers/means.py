@@ -27,6 +27,7 @@ class FreeMeans:
         assert penalty.means is not None
         V, precisions = penalty.means
         self._pulls = V * (penalty.diagonal if penalty.proper else penalty.shape)
+        self._totals = self._pulls.sum(axis=1) + precisions
         self._fits = np.array([solve(rows.times(v * 1.0)) for v in V])
         self._lost = V - self._fits
         told = np.einsum("km,lm->kl", self._pulls, self._fits)
@@ -38,6 +39,12 @@ class FreeMeans:
         means = self._covariance @ np.einsum("km,m...->k...", self._pulls, theta)
         moved: FloatArray = theta + np.einsum("km,k...->m...", self._lost, means)
         return moved
+
+    def scores(self, theta: FloatArray) -> FloatArray:
+        """Return each mean over its standard error, from the minimizer with free means."""
+        means = np.einsum("km,m->k", self._pulls, theta) / self._totals
+        scores: FloatArray = means / np.sqrt(self._covariance.diagonal())
+        return scores
 
     def root(self, about_means: bool = False) -> FloatArray:
         """Return a factor of what the means add to the covariance of θ, or of θ − Vμ."""

@@ -69,6 +69,8 @@ class Evidence:
         self._starts: dict[object, FloatArray] = {}
         self.latest: tuple[Problem, Penalty, FloatArray, FloatArray] | None = None
         """The problem and penalty of the latest round, θ about its means, and the residuals."""
+        self.mean_scores: FloatArray | None = None
+        """Each of the penalty's means over its standard error, in that round."""
         rng = np.random.default_rng(seed)
         n_draws = np.clip(10**6 // (rows.m + rows.n + rows.entries), 2, 8)
 
@@ -164,7 +166,10 @@ class Evidence:
         """Return the statistics of the `free` variances."""
         rows, penalty = self.rows, self.penalty.at(1 / variances[:-1])
         problem = Problem(rows, self.noise.weights(variances[-1]))
-        minimizer, weights = Minimizer(problem, penalty, self._solver), problem.weights
+        minimizer, weights = (
+            Minimizer(problem, penalty, self._solver, self._report),
+            problem.weights,
+        )
         shares: FloatArray = np.zeros(rows.n)
         tolerance = _TOLERANCE if penalty.proper else 1e-6
         if free[-1]:  # then the residuals must be right too, however small
@@ -184,6 +189,8 @@ class Evidence:
 
         theta, residuals = real = fit(self.y, "y")
         self.latest = problem, penalty, theta, residuals
+        if means := minimizer.means():
+            self.mean_scores = means.scores(self._starts["y"])
         parts = (
             (self._part(theta, k) if k < len(free) - 1 else shares * residuals, k)
             for k in np.flatnonzero(free).tolist()

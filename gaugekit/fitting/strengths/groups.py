@@ -45,6 +45,20 @@ def with_means(rows: MeasuredRows, y: FloatArray, used: BoolArray, penalty: Pena
     return replace(penalty, means=Means(np.array(sets), widths**-2))
 
 
+def doubting_means(penalty: Penalty, scores: FloatArray) -> Penalty:
+    """Unless the data show an interactions' mean, expect it within twice their scatter.
+
+    Among double mutants, only the wild type's measurement tells that mean. Were it left free, that
+    measurement's noise would shift every effect.
+    """
+    assert penalty.means is not None
+    sets, precisions = penalty.means
+    doubted = np.r_[False, np.abs(scores[1:]) < 3]
+    own = [penalty.diagonal[members].min(initial=np.inf) / 4 for members in sets]
+    narrowed = np.where(doubted & sets.any(axis=1), np.maximum(own, precisions), precisions)
+    return replace(penalty, means=Means(sets, narrowed))
+
+
 def _in_units(rows: MeasuredRows, penalty: Penalty) -> Penalty:
     """Within a group, make up for features whose units differ by powers of ten."""
     shape, decades = penalty.shape.copy(), np.log10(rows.units)

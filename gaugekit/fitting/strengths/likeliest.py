@@ -87,6 +87,8 @@ class Likeliest:
                 break
             split = groups.released(split, which, sizes, spare)
             start = np.r_[variances[:spare], 1, variances[-1]] if shown else None
+        if evidence.mean_scores is not None:
+            split = groups.doubting_means(split, evidence.mean_scores)
         return groups.rejoined(split, penalty), float(variances[-1])
 
     def _refined(self, penalty: Penalty) -> Penalty:
