@@ -9,7 +9,9 @@ import brute
 import gaugekit as gk
 import simulated
 from brute import close
+from gaugekit.fitting.penalty import default_penalty
 from gaugekit.fitting.strengths import evidence
+from gaugekit.fitting.strengths.likeliest import Likeliest
 from gaugekit_allorder import Euclidean, all_order
 from gaugekit_hierarchical import WildType, ZeroSum, additive, pairwise
 
@@ -76,6 +78,18 @@ def test_a_noisy_wild_type_makes_no_epistasis(rng):
     unknown = gk.fit(embedding, codes, y, gauge=gauge)
     assert "the sign of their mean, +0." in unknown.summary()
     assert "Interactions:" not in unknown.fix(ZeroSum()).summary()
+
+
+def test_a_warm_start_keeps_the_statistics_of_a_group_with_next_to_no_variance(rng):
+    data, gauge, _, _ = doubles(rng, lambda n: np.full(n, 0.3), noise=0.1)
+    fit = gk.fit(*data, gauge=gauge, errors=0.1, beta=1, solver=gk.Solver("iterative"))
+    own = fit._data
+    chooser = Likeliest(own.rows, own.Y[0], own.noise, own.solver, 0, None)
+    found = chooser._evidence(chooser._refined(default_penalty(own.rows.m, own.rows.orders)))
+    variances, free = np.array([1, 1, 1e-9, 1, 0.1, 0]), np.array([0, 1, 1, 1, 1, 0], bool)
+    cold, warm = (found._statistics(variances, free) for _ in range(2))
+    close(warm.explained / cold.explained, np.ones(4), 0.05)
+    close(warm.expected / cold.expected, np.ones(4), 0.05)
 
 
 def test_free_means_are_a_prior_with_a_wide_common_part(solver, rng):

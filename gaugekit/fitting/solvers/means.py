@@ -27,7 +27,6 @@ class FreeMeans:
         assert penalty.means is not None
         V, precisions = penalty.means
         self._pulls = V * (penalty.diagonal if penalty.proper else penalty.shape)
-        self._totals = self._pulls.sum(axis=1) + precisions
         self._fits = np.array([solve(rows.times(v * 1.0)) for v in V])
         self._lost = V - self._fits
         told = np.einsum("km,lm->kl", self._pulls, self._fits)
@@ -36,15 +35,17 @@ class FreeMeans:
 
     def added(self, theta: FloatArray) -> FloatArray:
         """Return the minimizer with free means, from the one without. It may be a batch."""
-        means = self._covariance @ np.einsum("km,m...->k...", self._pulls, theta)
-        moved: FloatArray = theta + np.einsum("km,k...->m...", self._lost, means)
+        moved: FloatArray = theta + np.einsum("km,k...->m...", self._lost, self._means(theta))
         return moved
 
     def scores(self, theta: FloatArray) -> FloatArray:
-        """Return each mean over its standard error, from the minimizer with free means."""
-        means = np.einsum("km,m->k", self._pulls, theta) / self._totals
-        scores: FloatArray = means / np.sqrt(self._covariance.diagonal())
+        """Return each mean over its standard error, from the minimizer without them."""
+        scores: FloatArray = self._means(theta) / np.sqrt(self._covariance.diagonal())
         return scores
+
+    def _means(self, theta: FloatArray) -> FloatArray:
+        means: FloatArray = self._covariance @ np.einsum("km,m...->k...", self._pulls, theta)
+        return means
 
     def root(self, about_means: bool = False) -> FloatArray:
         """Return a factor of what the means add to the covariance of θ, or of θ − Vμ."""

@@ -177,9 +177,14 @@ class Evidence:
             shares[problem.heavy] = 0
             tolerance = min(tolerance, 0.003 * (variances[-1] / self.scales[-1]) ** 0.5)
 
+        means = minimizer.means(tolerance)
+
         def fit(y: FloatArray, name: object) -> tuple[FloatArray, FloatArray]:
-            theta = minimizer.solve(y, start=self._starts.get(name), rtol=tolerance)
+            # A start with the means in it is far off for a group of next to no variance. What a
+            # rough solve left of that would swamp the group's statistics.
+            theta = minimizer.solve_about_zero(y, start=self._starts.get(name), rtol=tolerance)
             self._starts[name] = theta
+            theta = means.added(theta) if means else theta
             return penalty.about_means(theta), y - rows.times(theta)
 
         def overlap(*fits: tuple[FloatArray, FloatArray]) -> FloatArray:
@@ -189,7 +194,7 @@ class Evidence:
 
         theta, residuals = real = fit(self.y, "y")
         self.latest = problem, penalty, theta, residuals
-        if means := minimizer.means():
+        if means:
             self.mean_scores = means.scores(self._starts["y"])
         parts = (
             (self._part(theta, k) if k < len(free) - 1 else shares * residuals, k)
