@@ -80,16 +80,15 @@ def test_a_noisy_wild_type_makes_no_epistasis(rng):
     assert "Interactions:" not in unknown.fix(ZeroSum()).summary()
 
 
-def test_a_warm_start_keeps_the_statistics_of_a_group_with_next_to_no_variance(rng):
+def test_a_round_starts_where_the_last_ended_even_with_free_means(rng):
     data, gauge, _, _ = doubles(rng, lambda n: np.full(n, 0.3), noise=0.1)
-    fit = gk.fit(*data, gauge=gauge, errors=0.1, beta=1, solver=gk.Solver("iterative"))
-    own = fit._data
+    own = gk.fit(*data, gauge=gauge, errors=0.1, beta=1, solver=gk.Solver("iterative"))._data
     chooser = Likeliest(own.rows, own.Y[0], own.noise, own.solver, 0, None)
     found = chooser._evidence(chooser._refined(default_penalty(own.rows.m, own.rows.orders)))
-    variances, free = np.array([1, 1, 1e-9, 1, 0.1, 0]), np.array([0, 1, 1, 1, 1, 0], bool)
-    cold, warm = (found._statistics(variances, free) for _ in range(2))
-    close(warm.explained / cold.explained, np.ones(4), 0.05)
-    close(warm.expected / cold.expected, np.ones(4), 0.05)
+    found._statistics(np.array([1, 1, 1e-7, 1, 0.1, 0]), np.array([0, 1, 1, 1, 1, 0], bool))
+    problem, penalty, *_ = found.latest
+    gradient = problem.descent(found._starts["y"], own.Y[0], penalty, None)
+    assert np.abs(gradient).max() < 100  # the pairs' mean over their variance is 3e6
 
 
 def test_free_means_are_a_prior_with_a_wide_common_part(solver, rng):
