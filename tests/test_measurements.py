@@ -29,6 +29,10 @@ def test_replicates_in_columns_are_rows(saved):
     assert data.skipped == {"no value": 1}
     assert read_measurements(saved(text.replace("SD", "score"))).y.tolist() == [1, 1]
     assert read_measurements(saved(text), value_column="Rep 1,Rep 2").y.shape == (1, 2)
+    counted = "Variant,count_rep1,count_rep2,slope\nWT,10,12,0.5\nA1C,7,9,1.5\n"
+    with pytest.raises(gk.InvalidInputError, match="more than one column looks like the values"):
+        read_measurements(saved(counted))
+    assert len(read_measurements(saved(counted.replace("count", "score"))).y) == 4
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ ERRORS = ("sigma", "sd", "se", "sem", "std", "dy", "error", "stderr")
 _FIRST = ("mutated_sequence", "hgvs_pro", "hgvs_nt")  # in ProteinGym and MaveDB, these come first
 _NEVER = re.compile("|index|id|unnamed:_0|weights?|w|" + "|".join(ERRORS))
 _TALLY = re.compile(r"barcodes|^n_|^num_|^rep(licate)?$")  # of the rows, and no measurement
-_REPLICATE = re.compile(r"(|.*_)rep(?:licate)?_?\d+")
+_REPLICATE = re.compile(r"(.*?)_?rep(?:licate)?_?\d+")
 _BINS = re.compile(r"^ct_? $|(^|_)(bin|gate)_? ")  # MAVE-NN's names, and the usual ones
 _OLD = re.compile(r"w(ild)?_?t|ref|orig|from|old|native")
 _NEW = re.compile(r"mut|sub|var|alt|new|^to$|^aa$|amino")
@@ -232,9 +232,11 @@ def value_columns(table: Table, names: list[str], taken: set[int]) -> list[int]:
 
 
 def replicate_columns(table: Table, taken: set[int]) -> list[int]:
-    """Return columns named like Rep 1 and Rep 2, unless another is named as the values."""
+    """Return columns named like Rep 1 or score_rep1, unless another is named as the values."""
     free = [j for j in range(len(table.names)) if j not in taken]
-    found = {j: own[1] for j in free if (own := _REPLICATE.fullmatch(key(table.names[j])))}
+    matches = {j: _REPLICATE.fullmatch(key(table.names[j])) for j in free}
+    # Counts and errors come in replicates too.
+    found = {j: own[1] for j, own in matches.items() if own and own[1] in ("", *VALUES)}
     alike = len(found) > 1 and len(set(found.values())) == 1 and all(map(table.is_numeric, found))
     return list(found) if alike and not _named(table, free, VALUES) else []
 
