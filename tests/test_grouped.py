@@ -24,11 +24,12 @@ P = [[0.5, 0.3, 0.2], [0.9, 0.1], [0.1, 0.2, 0.3, 0.4], [0.35, 0.65]]
 ZEROS = [[0.6, 0, 0.4], [1, 0], [0, 0.3, 0, 0.7], [0.35, 0.65]]
 TINY = [[1e-5, 0.3, 0.7 - 1e-5], [1 - 1e-4, 1e-4], [1e-4, 0.2, 0.3, 0.5 - 1e-4], [0.35, 0.65]]
 FULL = np.vstack([CODES, CODES[::3], CODES[::5]])
+RARE = Hierarchical(TINY)  # some of its triples are as rare as 1e-13
 GAUGES = [
     ZeroSum(),
     Hierarchical(P),
     Hierarchical(ZEROS),
-    Hierarchical(TINY),
+    RARE,
     WildType("CAGT"),
     Equitable(),
     Parametric(0.3, P),
@@ -105,8 +106,9 @@ def test_exact_values_for_counts_of_words(circular, gauge, freedoms, expected):
 def test_patterns_in_any_guise_get_the_built_in_gauge(gauge, order, rng):
     base = k_order(SPACE, order)
     expected, m = matrix(gauge, base), base.n_features
+    tolerance = 1e-5 if gauge is RARE and order == 3 else 1e-6
     for embedding in plain(base), plain(base, False), gk.select(base, range(m)):
-        close(matrix(gauge, embedding), expected, 1e-5)  # TINY has patterns as rare as 1e-13
+        close(matrix(gauge, embedding), expected, tolerance)
     shuffled = rng.permutation(m)
     close(matrix(gauge, gk.select(base, shuffled)), expected[np.ix_(shuffled, shuffled)])
 

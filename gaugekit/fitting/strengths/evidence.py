@@ -166,10 +166,8 @@ class Evidence:
         """Return the statistics of the `free` variances."""
         rows, penalty = self.rows, self.penalty.at(1 / variances[:-1])
         problem = Problem(rows, self.noise.weights(variances[-1]))
-        minimizer, weights = (
-            Minimizer(problem, penalty, self._solver, self._report),
-            problem.weights,
-        )
+        minimizer = Minimizer(problem, penalty, self._solver, self._report)
+        weights = problem.weights
         shares: FloatArray = np.zeros(rows.n)
         tolerance = _TOLERANCE if penalty.proper else 1e-6
         if free[-1]:  # then the residuals must be right too, however small
